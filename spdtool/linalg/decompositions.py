@@ -17,20 +17,17 @@ from spdtool.linalg.dispatch import (
     FACTOR,
     INVERSE,
     Job,
-    anticipate,
     kernels_for,
 )
 
 
 def eigh(x: Matrices) -> tuple[Reals, Matrices]:
     """Eigenvalues (..., p) and eigenvectors in columns (..., p, p) of Hermitian matrices."""
-    anticipate(EIGENVECTORS, x)
     return over_stack(_eigh, x, label="Eigenvectors")
 
 
 def eigvalsh(x: Matrices) -> Reals:
     """Eigenvalues (..., p) of Hermitian matrices."""
-    anticipate(EIGENVALUES, x)
     return over_stack(_eigvalsh, x, label="Eigenvalues")
 
 

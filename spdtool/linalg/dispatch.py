@@ -1,18 +1,17 @@
-"""When the compiled kernels run: on stacks that suit them, once they have repaid their loading.
+"""When the compiled kernels run: on every stack that suits them, once they have been compiled.
 
-Importing Numba takes longer than many whole jobs, and compiling much longer. So LAPACK runs, and
-the time that kernels would have saved is counted, until it exceeds what loading them would cost.
+Compiling takes longer than many whole jobs. So LAPACK runs meanwhile, and the time that kernels
+would have saved is counted: a little starts the compiler in the background, and much waits for it.
 """
 
 import threading
-from contextlib import suppress
-from types import ModuleType
 from typing import Any, NamedTuple
 
-from spdtool.linalg.kernels.cache import import_kernels, is_compiled
-from spdtool.work.threads import allocated_cores
+from spdtool.linalg.kernels import cache
+from spdtool.linalg.kernels.stacks import Kernels
+from spdtool.work.cores import allocated_cores, enforced_cores
 
-_LOAD_SECONDS = 0.5
+_NOTICEABLE_SECONDS = 0.05
 _COMPILE_SECONDS = 5.0
 
 
@@ -33,53 +32,53 @@ FACTOR = Job(1e-9, 200, 8)
 
 
 class _State:
-    kernels: ModuleType | None = None
-    tried = False
-    forgone = 0.0
-    lock = threading.RLock()
+    def __init__(self) -> None:
+        self.kernels: Kernels | None = None
+        self.looked = self.started = self.waited = False
+        self.forgone = 0.0
+        self.lock = threading.RLock()
 
 
-def kernels_for(job: Job, x: Any, count: int | None = None) -> Any:
+_state = _State()
+
+
+def kernels_for(job: Job, x: Any, count: int | None = None) -> Kernels | None:
     """The kernels if they should do this job on the stack `x`, or on `count` like it; else None."""
-    if x.ndim < 3 or not (saving := _saving(job, x, count)):
+    size = x.shape[-1]
+    if x.ndim < 3 or x.dtype != float or not 0 < size == x.shape[-2] <= job.largest:
         return None
-    if not _State.tried:
-        _State.forgone += saving
-        _load_if_repaid(_State.forgone)
-    return _State.kernels
-
-
-def anticipate(job: Job, x: Any, count: int | None = None) -> None:
-    """Load the kernels before a job that is about to be split, if the whole would repay it."""
-    if not _State.tried and (saving := _saving(job, x, count)):
-        _load_if_repaid(_State.forgone + saving)
+    count = x.size // size**2 if count is None else count
+    if count < job.fewest:
+        return None
+    return _state.kernels or _obtain(job.saving * count * size**2)
 
 
 def load_kernels() -> bool:
-    """Load the compiled kernels now, and say whether they are available.
+    """Compile the kernels now if this machine has not yet, and say whether they are available.
 
-    Left alone, they load when the work done has made it worthwhile. The first load on a machine
-    compiles them, into `NUMBA_CACHE_DIR` or else the user's cache folder.
+    Left alone, they compile once there is work for them. They are kept in `NUMBA_CACHE_DIR`, or
+    else in the user's cache folder.
     """
-    with _State.lock:
-        if not _State.tried:
-            _State.tried = True
-            with suppress(ImportError, OSError):  # Numba lags behind NumPy, or the disk is full
-                _State.kernels = import_kernels()
-    return _State.kernels is not None
+    with _state.lock:
+        if not (_state.kernels or _state.waited):
+            _state.waited = True
+            _state.kernels = cache.stored_kernels() or cache.compile_now()
+    return _state.kernels is not None
 
 
-def _saving(job: Job, x: Any, count: int | None) -> float:
-    size = x.shape[-1]
-    if x.ndim < 3 or x.dtype != float or not 0 < size == x.shape[-2] <= job.largest:
-        return 0.0
-    count = x.size // size**2 if count is None else count
-    return job.saving * count * size**2 if count >= job.fewest else 0.0
-
-
-def _load_if_repaid(saving: float) -> None:
-    if saving < _LOAD_SECONDS:
-        return
-    cost = _LOAD_SECONDS if is_compiled() else _COMPILE_SECONDS
-    if saving > cost * allocated_cores():
-        load_kernels()
+def _obtain(saving: float) -> Kernels | None:
+    if _state.waited:
+        return None
+    with _state.lock:
+        if not (_state.kernels or _state.looked):
+            _state.looked, _state.kernels = True, cache.stored_kernels()
+        if _state.kernels:
+            return _state.kernels
+        _state.forgone += saving
+        if _state.forgone > _COMPILE_SECONDS * allocated_cores():
+            load_kernels()
+        elif _state.forgone > _NOTICEABLE_SECONDS and not _state.started:
+            _state.started = True
+            if allocated_cores() == enforced_cores():  # or it could take another job's core
+                cache.compile_when_idle(then=lambda: setattr(_state, "looked", False))
+    return _state.kernels

@@ -7,7 +7,7 @@ import numpy as np
 from spdtool.linalg.arrays import Matrices, Reals, adjoint, hermitian
 from spdtool.linalg.chunks import over_stack
 from spdtool.linalg.decompositions import eigh
-from spdtool.linalg.dispatch import EIGENVECTORS, LOGARITHM, anticipate, kernels_for
+from spdtool.linalg.dispatch import LOGARITHM, kernels_for
 from spdtool.linalg.products import congruent_eigh, positive_eigh
 
 
@@ -33,7 +33,6 @@ def spectral(function: Callable[[Reals], Reals], x: Matrices, positive: bool = F
         values, vectors = positive_eigh(piece) if positive else eigh(piece)
         return compose(vectors, function(values))
 
-    anticipate(EIGENVECTORS, x)
     return over_stack(apply, x)
 
 
@@ -45,7 +44,6 @@ def logm(x: Matrices) -> Matrices:
         logs = kernels and kernels.logm(piece)
         return spectral(np.log, piece, positive=True) if logs is None else logs
 
-    anticipate(LOGARITHM, x)
     return over_stack(apply, x, label="Logarithms")
 
 
@@ -59,7 +57,6 @@ def congruent_logm(a: Matrices, x: Matrices) -> Matrices:
         values, vectors = congruent_eigh(a, piece)
         return compose(vectors, np.log(values))
 
-    anticipate(LOGARITHM, x)
     return over_stack(apply, a, x, label="Logarithms")
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spdtool.linalg.arrays import Matrices, Reals, adjoint
 from spdtool.linalg.chunks import over_stack
 from spdtool.linalg.decompositions import cholesky, eigh, eigvalsh, logdet
-from spdtool.linalg.dispatch import EIGENVALUES, EIGENVECTORS, anticipate, kernels_for
+from spdtool.linalg.dispatch import EIGENVALUES, kernels_for
 
 _TRUSTED_RATIO = 1e-8
 _RESOLVED_RATIO = 1e-12
@@ -29,7 +29,6 @@ def positive_eigh(x: Matrices) -> tuple[Reals, Matrices]:
 
 def congruent_eigh(a: Matrices, x: Matrices) -> tuple[Reals, Matrices]:
     """Eigenvalues and eigenvectors of A X Aᴴ, for invertible A and positive definite X."""
-    anticipate(EIGENVECTORS, x)
     return over_stack(_congruent_eigh, a, x, label="Eigenvectors")
 
 

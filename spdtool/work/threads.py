@@ -14,22 +14,12 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from spdtool.work.cores import allocated_cores
+
 T = TypeVar("T")
 R = TypeVar("R")
 
-# What Slurm, Grid Engine, PBS, LSF and OpenMP users grant to one job.
-_ALLOCATIONS = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC", "OMP_NUM_THREADS")
-
 _budget: ContextVar[int | None] = ContextVar("core_budget", default=None)
-
-
-@cache
-def allocated_cores() -> int:
-    """The cores that the affinity mask, the container and the batch system allow."""
-    from joblib import cpu_count
-
-    granted = (os.environ.get(name, "") for name in _ALLOCATIONS)
-    return max(1, min([cpu_count(), *(int(count) for count in granted if count.isdigit())]))
 
 
 def core_budget() -> int:

@@ -32,7 +32,6 @@ from spdtool.linalg import (
     vectorize,
     whiten,
 )
-from spdtool.linalg.dispatch import EIGENVALUES, LOGARITHM, anticipate
 from spdtool.optim.solution import Solution
 
 
@@ -81,7 +80,6 @@ class Fisher(AffineInvariant):
             factors, whiteners = cholesky(first), np.ascontiguousarray(inverse_factor(second))
             return lambda i, j: self._from_spectra(paired_spectra(whiteners, j, factors, i))
 
-        anticipate(EIGENVALUES, x, len(x) ** 2 // 2 if y is None else len(x) * len(y))
         return by_pairs(prepare, x, y)
 
     def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
@@ -100,7 +98,6 @@ class Fisher(AffineInvariant):
         def convert(whitener: Matrices, piece: Matrices) -> Reals:
             return vectorize(congruent_logm(whitener, piece))
 
-        anticipate(LOGARITHM, point)
         return over_stack(convert, invsqrtm(base), point, label="Tangent vectors")
 
     def locate(self, base: Matrices, vectors: Reals) -> Matrices:

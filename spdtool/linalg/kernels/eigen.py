@@ -5,28 +5,19 @@ Errors are of the order of the rounding unit times the largest entry, as with LA
 
 import math
 
-from spdtool.linalg.kernels.householder import (
+from spdtool.linalg.kernels.householder import reflect_rows, tridiagonalize
+from spdtool.linalg.kernels.lanes import any_above, copysign, if_above, magnitude, row, spread, sqrt
+from spdtool.linalg.kernels.layout import (
+    BLOCK,
     DIAGONAL,
     OFF_DIAGONAL,
     RANK,
-    SPARE,
-    reflect_rows,
-    tridiagonalize,
-)
-from spdtool.linalg.kernels.lanes import (
+    SAVED_DIAGONAL,
+    SAVED_OFF_DIAGONAL,
+    SCALARS,
     WIDTH,
-    any_above,
-    copysign,
-    if_above,
-    magnitude,
-    row,
-    spread,
-    sqrt,
 )
-from spdtool.linalg.kernels.tiles import BLOCK, Indices, Output, Tile, compiled
-
-# Rows of the work tile: the tridiagonal matrix, and single numbers, the first of them its scale.
-SAVED_DIAGONAL, SAVED_OFF_DIAGONAL, SCALARS = range(SPARE, SPARE + 3)
+from spdtool.linalg.kernels.tiles import Indices, Output, Tile, compiled
 
 _NEGLIGIBLE = 2.0**-53
 

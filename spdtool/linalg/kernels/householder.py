@@ -5,10 +5,16 @@ that multiplies by the next reflector, which halves the traffic to memory.
 """
 
 from spdtool.linalg.kernels.lanes import Row, copysign, if_above, row, spread, sqrt
-from spdtool.linalg.kernels.tiles import BLOCK, Tile, compiled
-
-# Rows of the work tile. The first BLOCK rows, and SPARE onwards, are for any use.
-DIAGONAL, OFF_DIAGONAL, RANK, REFLECTOR, PREVIOUS, IMAGE, PENDING, SPARE = range(BLOCK, BLOCK + 8)
+from spdtool.linalg.kernels.layout import (
+    BLOCK,
+    DIAGONAL,
+    IMAGE,
+    OFF_DIAGONAL,
+    PENDING,
+    PREVIOUS,
+    REFLECTOR,
+)
+from spdtool.linalg.kernels.tiles import Tile, compiled
 
 
 @compiled

@@ -5,7 +5,7 @@ value. Kernels read like scalar code, and LLVM maps each operation to the vector
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from llvmlite import ir
@@ -13,7 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
+from spdtool.linalg.kernels.layout import WIDTH
+
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
@@ -76,6 +77,56 @@ def row(context: Any, tile: Any, index: Any) -> Any:
         return cgutils.pointer_add(builder, array.data, offset, pointer)
 
     return types.CPointer(_LANES)(tile, types.intp), code
+
+
+@intrinsic
+def matrices(context: Any, x: Any, picks: Any, first: Any) -> Any:
+    """Pointers to x[picks[first:]], one for each lane. The last is repeated to fill the lanes."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stack = context.make_array(x)(context, builder, values[0])
+        chosen = context.make_array(picks)(context, builder, values[1])
+        place, pointers = values[2], []
+        for _ in range(WIDTH):
+            pick = builder.load(builder.gep(chosen.data, [place]))
+            offset = builder.mul(pick, builder.extract_value(stack.strides, 0))
+            pointers.append(cgutils.pointer_add(builder, stack.data, offset))
+            following = builder.add(place, place.type(1))
+            exists = builder.icmp_signed("<", following, chosen.nitems)
+            place = builder.select(exists, following, place)
+        return context.make_tuple(builder, signature.return_type, pointers)
+
+    return types.UniTuple(types.CPointer(types.float64), WIDTH)(x, picks, types.intp), code
+
+
+def _entries(builder: Any, pointers: Any, place: Any) -> Iterator[tuple[Any, Any]]:
+    # One at a time is quicker than the processor's own gather and scatter.
+    for lane, pointer in enumerate(cgutils.unpack_tuple(builder, pointers)):
+        yield ir.IntType(32)(lane), builder.gep(pointer, [place])
+
+
+@intrinsic
+def gather(context: Any, pointers: Any, place: Any) -> Any:
+    """The same entry of each of the `matrices`."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = _VECTOR(None)
+        for lane, entry in _entries(builder, *values):
+            lanes = builder.insert_element(lanes, builder.load(entry), lane)
+        return lanes
+
+    return _LANES(pointers, types.intp), code
+
+
+@intrinsic
+def scatter(context: Any, pointers: Any, place: Any, lanes: Any) -> Any:
+    """Write the same entry of each of the `matrices`."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for lane, entry in _entries(builder, *values[:2]):
+            builder.store(builder.extract_element(values[2], lane), entry)
+
+    return types.none(pointers, types.intp, lanes), code
 
 
 @intrinsic

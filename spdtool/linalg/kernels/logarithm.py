@@ -6,31 +6,21 @@ running products along its rows.
 """
 
 import math
-from functools import cache
 
-import numpy as np
+from spdtool.linalg.kernels.lanes import row, spread
+from spdtool.linalg.kernels.layout import (
+    BLOCK,
+    DIAGONAL,
+    RATIOS,
+    SAVED_DIAGONAL,
+    SAVED_OFF_DIAGONAL,
+    SCALARS,
+    WIDTH,
+)
+from spdtool.linalg.kernels.tiles import Stack, Tile, compiled
 
-from spdtool.linalg.kernels.eigen import SAVED_DIAGONAL, SAVED_OFF_DIAGONAL, SCALARS
-from spdtool.linalg.kernels.householder import DIAGONAL
-from spdtool.linalg.kernels.lanes import WIDTH, row, spread
-from spdtool.linalg.kernels.tiles import BLOCK, Stack, Tile, compiled
-
-_RATIOS = SCALARS + 1
-WORK_ROWS = _RATIOS + BLOCK
-
-_NODE_COUNTS = (8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _TINY = 1e-200
 """Keeps running products from becoming subnormal, which is slow on some processors."""
-
-
-@cache
-def quadrature_rules() -> Stack:
-    """For each count in turn, the nodes t and the weights of dt / t, padded with zeros."""
-    rules = np.zeros((len(_NODE_COUNTS), 2, _NODE_COUNTS[-1]))
-    for rule, count in zip(rules, _NODE_COUNTS, strict=True):
-        nodes, weights = np.polynomial.legendre.leggauss(count)
-        rule[:, :count] = (nodes + 1) / 2, weights / (nodes + 1)
-    return rules
 
 
 @compiled
@@ -54,7 +44,7 @@ def _centre(size: int, work: Tile) -> float:
 def _factorize(size: int, work: Tile, r: int, node: float, weight: float) -> None:
     """For M = I + t (Y - I): the diagonal of -weight M⁻¹, and the ratios along its rows."""
     d, e = row(work, SAVED_DIAGONAL), row(work, SAVED_OFF_DIAGONAL)
-    diagonal, ratios, slope = row(work, r), row(work, _RATIOS + r), node * row(work, SCALARS)[1]
+    diagonal, ratios, slope = row(work, r), row(work, RATIOS + r), node * row(work, SCALARS)[1]
     carried = spread(0.0)
     for i in range(size):
         inverse = 1.0 / (1.0 - node + slope * d[i] + carried)
@@ -66,8 +56,8 @@ def _factorize(size: int, work: Tile, r: int, node: float, weight: float) -> Non
 
 @compiled
 def _add_inverses(size: int, work: Tile, out: Tile) -> None:
-    l0, l1 = row(work, _RATIOS), row(work, _RATIOS + 1)
-    l2, l3 = row(work, _RATIOS + 2), row(work, _RATIOS + 3)
+    l0, l1 = row(work, RATIOS), row(work, RATIOS + 1)
+    l2, l3 = row(work, RATIOS + 2), row(work, RATIOS + 3)
     for i in range(size):
         entries = row(out, i)
         g0, g1, g2, g3 = row(work, 0)[i], row(work, 1)[i], row(work, 2)[i], row(work, 3)[i]

@@ -6,7 +6,8 @@ Tiles have BLOCK spare rows, and hold zeros outside the triangle wherever a prod
 import math
 
 from spdtool.linalg.kernels.lanes import Row, if_above, row, spread, sqrt
-from spdtool.linalg.kernels.tiles import BLOCK, Tile, compiled
+from spdtool.linalg.kernels.layout import BLOCK
+from spdtool.linalg.kernels.tiles import Tile, compiled
 
 
 @compiled
