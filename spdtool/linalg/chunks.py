@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from spdtool.linalg.arrays import Matrices, Reals, weighted_sum
-from spdtool.work import in_threads, one_blas_thread, track
+from spdtool.work import in_threads, one_blas_thread, share_out, track
 
 R = TypeVar("R")
 
@@ -43,7 +43,7 @@ def pieces(count: int, size: int, scale: int = 1) -> list[slice]:
     entries = count * size * size // scale
     parts = 1 if entries < 2 * _LEAST_ENTRIES else 2 * math.ceil(entries / (2 * _MOST_ENTRIES))
     step = max(1, math.ceil(count / parts))
-    if count >= 2 * _LANES and size <= 512:
+    if count * scale >= 2 * _LANES and size <= 512:
         step = _LANES * math.ceil(step / _LANES)
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
@@ -56,7 +56,10 @@ def over_pieces(
     if len(runs) < 2:
         with calm_blas(size):
             return [function(run) for run in runs]
-    results = in_threads(partial(_as_piece, function, np.geterr()), runs)
+    work = partial(_as_piece, function, np.geterr())
+    if count * size**2 <= LONG_JOB:
+        return share_out(work, runs)
+    results = in_threads(work, runs)
     return track(results, label, len(runs)) if count * size**2 > LONG_JOB * scale else results
 
 

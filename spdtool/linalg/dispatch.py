@@ -28,7 +28,7 @@ EIGENVALUES = Job(20e-9, 400, 4)
 EIGENVECTORS = Job(35e-9, 208, 6)
 LOGARITHM = Job(35e-9, 400, 4)
 INVERSE = Job(10e-9, 300, 4)
-FACTOR = Job(1e-9, 200, 8)
+FACTOR = Job(1e-9, 200, 3)
 
 
 class _State:

@@ -2,6 +2,14 @@
 
 from spdtool.work.progress import track
 from spdtool.work.tasks import distribute
-from spdtool.work.threads import core_budget, in_threads, one_blas_thread, using_cores
+from spdtool.work.threads import core_budget, in_threads, one_blas_thread, share_out, using_cores
 
-__all__ = ["core_budget", "distribute", "in_threads", "one_blas_thread", "track", "using_cores"]
+__all__ = [
+    "core_budget",
+    "distribute",
+    "in_threads",
+    "one_blas_thread",
+    "share_out",
+    "track",
+    "using_cores",
+]

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -97,3 +97,33 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         finally:
             for future in pending:
                 future.cancel()
+
+
+def share_out(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`list(in_threads(...))` for brief work: the caller works too, and no item wakes a thread."""
+    waiting, results = deque(enumerate(items)), {}
+
+    def work() -> None:
+        try:
+            while taken := _take(waiting):
+                results[taken[0]] = function(taken[1])
+        finally:
+            waiting.clear()  # a failure stops the others
+
+    with one_blas_thread:
+        helpers = [_pool().submit(work) for _ in range(min(core_budget(), len(items)) - 1)]
+        try:
+            with using_cores(1):
+                work()
+        finally:
+            failures = [helper.exception() for helper in helpers if not helper.cancel()]
+    for failure in filter(None, failures):
+        raise failure
+    return [results[index] for index in range(len(items))]
+
+
+def _take(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
