@@ -9,17 +9,19 @@ from numpy.typing import ArrayLike
 from spdtool.errors import InputError
 from spdtool.geometry import means
 from spdtool.geometry.arguments import (
+    Points,
     as_number,
-    as_points,
     as_sample,
     as_times,
     finite,
     matching,
     quiet,
     representable,
+    with_weights,
 )
 from spdtool.geometry.metrics import get_metric
-from spdtool.linalg import Matrices, Reals, as_hermitian, as_positive_definite, calm_blas
+from spdtool.linalg import Matrices, Reals, calm_blas
+from spdtool.linalg.checks import as_square
 from spdtool.optim.solution import Solution
 
 
@@ -31,24 +33,22 @@ def distance(
     The Fisher distance is ‖log(A^-½ B A^-½)‖, in the Frobenius norm.
     """
     geometry = get_metric(metric)
-    check = as_hermitian if geometry.factorizes else as_positive_definite
-    first = check(a, "a")
-    first, second = matching(a=first, b=np.eye(first.shape[-1]) if b is None else check(b, "b"))
-    try:
+    other = np.eye(as_square(a, "a").shape[-1]) if b is None else b
+    with Points(geometry.factorizes, a=a, b=other) as (first, second):
         return finite(geometry.distance(first, second, squared=squared), "the distance")
-    except np.linalg.LinAlgError:
-        as_points(a=first, b=second)  # says which matrix has no factor
-        raise
 
 
 def pairwise_distances(
     x: ArrayLike, y: ArrayLike | None = None, metric: str = "fisher", *, squared: bool = False
 ) -> Reals:
     """Distances (n, m) from each matrix of x (n, p, p) to each of y (m, p, p), or of x itself."""
-    first, second = _as_stack(x, "x"), None if y is None else _as_stack(y, "y")
-    if second is not None:
-        matching(**{"x[0]": first[0], "y[0]": second[0]})
-    return finite(get_metric(metric).pairwise(first, second, squared=squared), "a distance")
+    geometry = get_metric(metric)
+    with Points(geometry.factorizes_sets, x=x) as [first]:
+        if y is None:
+            return finite(geometry.pairwise(_as_set(first, "x"), squared=squared), "a distance")
+        with Points(geometry.factorizes_sets, y=y) as [second]:
+            matching(**{"x[0]": _as_set(first, "x")[0], "y[0]": _as_set(second, "y")[0]})
+            return finite(geometry.pairwise(first, second, squared=squared), "a distance")
 
 
 @quiet
@@ -58,22 +58,25 @@ def geodesic(a: ArrayLike, b: ArrayLike, t: ArrayLike = 0.5, metric: str = "fish
     For the Fisher metric it is A^½ (A^-½ B A^-½)ᵗ A^½. Only the Fisher and log-Euclidean paths
     go on beyond their end points.
     """
-    geometry, (first, second) = get_metric(metric), as_points(a=a, b=b)
-    times = as_times(t, first, second)
-    if not (np.abs(times - 0.5) > 0.5).any():
-        return finite(geometry.geodesic(first, second, times), "the point on the path")
-    if not geometry.extrapolates:
-        raise InputError(
-            f"t must be from 0 to 1 for the {geometry.name} metric, but is {times}.",
-            "Only fisher and log-euclidean paths go on beyond their end points.",
-        )
-    return representable(geometry.geodesic(first, second, times), "the point on the path")
+    geometry = get_metric(metric)
+    with Points(geometry.factorizes, a=a, b=b) as (first, second):
+        times = as_times(t, first, second)
+        if all(0 <= time <= 1 for time in times.flat):
+            return finite(geometry.geodesic(first, second, times), "the point on the path")
+        if not geometry.extrapolates:
+            raise InputError(
+                f"t must be from 0 to 1 for the {geometry.name} metric, but is {times}.",
+                "Only fisher and log-euclidean paths go on beyond their end points.",
+            )
+        return representable(geometry.geodesic(first, second, times), "the point on the path")
 
 
 def mean(x: ArrayLike, metric: str = "fisher", weights: ArrayLike | None = None) -> Matrices:
     """The G (..., p, p) that minimises Σ wᵢ d(G, Xᵢ)² over x (..., n, p, p), with weights (n)."""
     geometry = get_metric(metric)
-    return _centres(geometry.mean, *as_sample(x, weights), f"the {geometry.name} mean")
+    with Points(geometry.factorizes_sets and weights is None, x=x) as [points]:
+        sample, shares = with_weights(points, weights)
+        return _centres(geometry.weighted_mean, sample, shares, f"the {geometry.name} mean")
 
 
 def power_mean(x: ArrayLike, exponent: float, weights: ArrayLike | None = None) -> Matrices:
@@ -104,13 +107,12 @@ def dispersion(x: ArrayLike, metric: str = "fisher", weights: ArrayLike | None =
     geometry, (sample, shares) = get_metric(metric), as_sample(x, weights)
     if len(shares) < 2:
         raise InputError("dispersion needs at least two matrices of positive weight.")
-    centres = _centres(geometry.mean, sample, shares, f"the {geometry.name} mean")
+    centres = _centres(geometry.weighted_mean, sample, shares, f"the {geometry.name} mean")
     squares = geometry.distance(sample, centres[..., None, :, :], squared=True)
     return finite(squares @ shares / (1 - shares @ shares), "the dispersion")
 
 
-def _as_stack(x: ArrayLike, name: str) -> Matrices:
-    stack = as_positive_definite(x, name)
+def _as_set(stack: Matrices, name: str) -> Matrices:
     if stack.ndim != 3 or len(stack) == 0:
         raise InputError(
             f"{name} must be a stack of matrices, (n, p, p), but has shape {stack.shape}."
@@ -121,8 +123,11 @@ def _as_stack(x: ArrayLike, name: str) -> Matrices:
 def _centres(
     solve: Callable[[Matrices, Reals], Solution[Matrices]], x: Matrices, weights: Reals, what: str
 ) -> Matrices:
-    centres = np.empty(x.shape[:-3] + x.shape[-2:], x.dtype)
-    for place in np.ndindex(x.shape[:-3]):
-        with calm_blas(x.shape[-1]):
-            centres[place] = solve(x[place], weights).require(f"{what} of x{list(place) or ''}")
-    return centres
+    def centre(sample: Matrices, name: str) -> Matrices:
+        return solve(sample, weights).require(f"{what} of {name}")
+
+    with calm_blas(x.shape[-1]):
+        if x.ndim == 3:
+            return centre(x, "x")
+        centres = [centre(x[place], f"x{list(place)}") for place in np.ndindex(x.shape[:-3])]
+    return np.reshape(centres, x.shape[:-3] + x.shape[-2:])

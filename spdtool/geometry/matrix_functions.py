@@ -8,14 +8,15 @@ from numpy.typing import ArrayLike
 
 from spdtool import linalg
 from spdtool.errors import InputError, unknown
-from spdtool.geometry.arguments import as_number, finite, quiet
+from spdtool.geometry.arguments import Points, as_number, finite, quiet
 from spdtool.linalg import Matrices, Reals, as_hermitian, as_positive_definite
 from spdtool.linalg.checks import as_square
 
 
 def logm(x: ArrayLike) -> Matrices:
     """The logarithm of positive definite matrices (..., p, p)."""
-    return finite(linalg.logm(as_positive_definite(x)), "the logarithm")
+    with Points(True, x=x) as [matrices]:
+        return finite(linalg.logm(matrices), "the logarithm")
 
 
 @quiet
@@ -37,9 +38,8 @@ def invsqrtm(x: ArrayLike) -> Matrices:
 @quiet
 def powm(x: ArrayLike, exponent: float) -> Matrices:
     """A real power of positive definite matrices (..., p, p)."""
-    return finite(
-        linalg.powm(as_positive_definite(x), as_number(exponent, "exponent")), "the power"
-    )
+    with Points(True, x=x) as [matrices]:
+        return finite(linalg.powm(matrices, as_number(exponent, "exponent")), "the power")
 
 
 @quiet

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spdtool.errors import InputError
-from spdtool.geometry.arguments import as_points, finite, matching, quiet, representable
+from spdtool.geometry.arguments import Points, as_points, finite, matching, quiet, representable
 from spdtool.geometry.metrics import Fisher, get_metric
 from spdtool.geometry.metrics.base import holds_complex
 from spdtool.linalg import (
@@ -38,7 +38,9 @@ def log_map(base: ArrayLike, point: ArrayLike, metric: str = "fisher") -> Matric
 
     For the Fisher metric it is B^½ log(B^-½ X B^-½) B^½.
     """
-    return finite(get_metric(metric).log(*as_points(base=base, point=point)), "the logarithm map")
+    geometry = get_metric(metric)
+    with Points(geometry.factorizes, base=base, point=point) as (origin, end):
+        return finite(geometry.log(origin, end), "the logarithm map")
 
 
 @quiet
@@ -47,7 +49,9 @@ def exp_map(base: ArrayLike, tangent: ArrayLike, metric: str = "fisher") -> Matr
 
     For the Fisher metric it is B^½ exp(B^-½ V B^-½) B^½.
     """
-    return representable(get_metric(metric).exp(*_as_ray(base, tangent)), "the exponential map")
+    geometry = get_metric(metric)
+    with Points(geometry.factorizes, base=base) as [origin]:
+        return representable(geometry.exp(*_as_ray(origin, tangent)), "the exponential map")
 
 
 def retract(base: ArrayLike, tangent: ArrayLike) -> Matrices:
@@ -55,7 +59,7 @@ def retract(base: ArrayLike, tangent: ArrayLike) -> Matrices:
 
     It needs no eigenvectors, and is positive definite however long the step.
     """
-    origin, direction = _as_ray(base, tangent)
+    origin, direction = _as_ray(as_positive_definite(base, "base"), tangent)
     return finite(origin + direction + congruence(direction, inverse(origin)) / 2, "the retraction")
 
 
@@ -78,10 +82,10 @@ def tangent_vectors(
     length depends on the unit (Congedo and Jain, 2019).
     """
     geometry = get_metric(metric)
-    points, origin = as_points(x=x, base=base)
-    if whiten:
-        return finite(geometry.coordinates(origin, points), "a tangent vector")
-    return finite(vectorize(geometry.log(origin, points)), "a tangent vector")
+    with Points(geometry.factorizes, x=x, base=base) as (points, origin):
+        if whiten:
+            return finite(geometry.coordinates(origin, points), "a tangent vector")
+        return finite(vectorize(geometry.log(origin, points)), "a tangent vector")
 
 
 @quiet
@@ -110,9 +114,10 @@ def transport(
 
     For the Fisher metric it is E V Eᴴ, with E = (end start⁻¹)^½.
     """
-    first, last = as_points(start=start, end=end)
-    arguments = matching(tangent=as_hermitian(tangent, "tangent"), start=first, end=last)
-    return finite(get_metric(metric).transport(*arguments), "the transported tangent")
+    geometry = get_metric(metric)
+    with Points(geometry.factorizes, start=start, end=end) as (first, last):
+        arguments = matching(tangent=as_hermitian(tangent, "tangent"), start=first, end=last)
+        return finite(geometry.transport(*arguments), "the transported tangent")
 
 
 @quiet
@@ -132,7 +137,5 @@ def transport_points(
     return representable(moved, "the transported matrix")
 
 
-def _as_ray(base: ArrayLike, tangent: ArrayLike) -> list[Matrices]:
-    return matching(
-        base=as_positive_definite(base, "base"), tangent=as_hermitian(tangent, "tangent")
-    )
+def _as_ray(origin: Matrices, tangent: ArrayLike) -> list[Matrices]:
+    return matching(base=origin, tangent=as_hermitian(tangent, "tangent"))

@@ -9,6 +9,8 @@ from spdtool.linalg.arrays import (
     frobenius_inner,
     frobenius_norm,
     hermitian,
+    is_finite,
+    sandwich,
     trace,
     weighted_sum,
 )
@@ -18,8 +20,10 @@ from spdtool.linalg.decompositions import (
     cholesky,
     eigh,
     eigvalsh,
+    factor_diagonal,
     inverse,
     inverse_factor,
+    invert_factor,
     logdet,
     polar,
 )
@@ -37,7 +41,13 @@ from spdtool.linalg.functions import (
     unwhiten,
     whiten,
 )
-from spdtool.linalg.products import congruent_eigh, paired_spectra, positive_eigh, product_spectra
+from spdtool.linalg.products import (
+    congruent_eigh,
+    paired_spectra,
+    positive_eigh,
+    product_spectra,
+    relative_spectra,
+)
 from spdtool.linalg.vectors import unvectorize, vectorize
 
 __all__ = [
@@ -59,12 +69,15 @@ __all__ = [
     "eigh",
     "eigvalsh",
     "expm",
+    "factor_diagonal",
     "frobenius_inner",
     "frobenius_norm",
     "hermitian",
     "inverse",
     "inverse_factor",
+    "invert_factor",
     "invsqrtm",
+    "is_finite",
     "load_kernels",
     "logdet",
     "logm",
@@ -75,6 +88,8 @@ __all__ = [
     "positive_eigh",
     "powm",
     "product_spectra",
+    "relative_spectra",
+    "sandwich",
     "spectral",
     "sqrtm",
     "total",

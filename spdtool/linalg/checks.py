@@ -1,16 +1,19 @@
 """Validation at the public boundary. Each error names the matrix and what is wrong with it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spdtool.errors import InputError
-from spdtool.linalg.arrays import Matrices, Reals, adjoint, hermitian
-from spdtool.linalg.chunks import over_pieces, over_stack
-from spdtool.linalg.decompositions import cholesky, eigvalsh, logdet
+from spdtool.linalg.arrays import Matrices, Reals, adjoint, frobenius_inner, hermitian, is_finite
+from spdtool.linalg.chunks import over_stack
+from spdtool.linalg.decompositions import eigvalsh, logdet
 from spdtool.linalg.dispatch import FACTOR, kernels_for
 
+_ONE_PASS = 4096
+"""Entries too few for pieces, or for BLAS to start threads."""
 _ROUNDING = 1e-14
 _ASYMMETRY = 1e-5
 """Relative asymmetry that single precision or a text export can explain."""
@@ -18,6 +21,8 @@ _ASYMMETRY = 1e-5
 
 def as_numbers(x: ArrayLike, name: str) -> NDArray[Any]:
     """Convert to an array of real or complex numbers in double precision."""
+    if type(x) is np.ndarray and x.dtype == float:
+        return x
     try:
         array = np.asarray(x)
     except ValueError as error:
@@ -41,7 +46,7 @@ def as_square(x: ArrayLike, name: str) -> Matrices:
 def as_hermitian(x: ArrayLike, name: str = "x") -> Matrices:
     """Check that `x` holds finite Hermitian matrices, and remove a slight asymmetry."""
     array = as_square(x, name)
-    if array.size == 0 or _is_plainly_hermitian(array):
+    if array.size == 0 or _holds(_is_plainly_hermitian, array):
         return array
     largest, asymmetry = over_stack(_largest_and_asymmetry, array, scale=4)
     if not np.isfinite(largest).all():
@@ -61,9 +66,11 @@ def as_hermitian(x: ArrayLike, name: str = "x") -> Matrices:
 
 def as_positive_definite(x: ArrayLike, name: str = "x") -> Matrices:
     """Check that `x` holds Hermitian positive definite matrices."""
-    array = as_hermitian(x, name)
-    if not _has_factor(array):
-        failed = np.isnan(logdet(array))
+    array = as_square(x, name)
+    if array.size == 0 or _holds(_is_plainly_positive, array):
+        return array
+    array = as_hermitian(array, name)
+    if (failed := np.isnan(logdet(array))).any():
         values = eigvalsh(array[tuple(np.argwhere(failed)[0])])
         raise InputError(
             f"{first_of(name, failed)} is not positive definite: "
@@ -103,27 +110,29 @@ def first_of(name: str, failed: NDArray[np.bool_]) -> str:
     return f"{name}[{', '.join(map(str, places[0]))}]{others}"
 
 
+def _holds(test: Callable[[Matrices], bool], x: Matrices) -> bool:
+    if x.size < _ONE_PASS:
+        return test(x)
+    return bool(over_stack(lambda piece: np.full(piece.shape[:-2], test(piece)), x, scale=4).all())
+
+
 def _is_plainly_hermitian(x: Matrices) -> bool:
     """A quick test that accepts the usual input: finite, and Hermitian but for rounding."""
-    if x.ndim == 2:
-        limit = _ROUNDING**2 * np.vdot(x, x).real
-        return bool(limit < np.inf and np.vdot(gap := x - adjoint(x), gap).real < limit)
-    stack = x.reshape(-1, *x.shape[-2:])
-
-    def test(run: slice) -> bool:
-        if kernels := kernels_for(FACTOR, stack[run]):
-            return bool(kernels.is_symmetric(stack[run], _ROUNDING))
-        largest, asymmetry = _largest_and_asymmetry(stack[run])
-        return bool(np.isfinite(largest).all() and (asymmetry <= _ROUNDING * largest).all())
-
-    return all(list(over_pieces(test, len(stack), x.shape[-1], scale=4)))
+    if kernels := kernels_for(FACTOR, x):
+        return kernels.is_symmetric(x, _ROUNDING)
+    if x.dtype == float and x.tobytes() == x.mT.tobytes():
+        return is_finite(x)
+    limit = _ROUNDING**2 * frobenius_inner(x, x)
+    return is_finite(limit) and bool((frobenius_inner(gap := x - adjoint(x), gap) < limit).all())
 
 
-def _has_factor(x: Matrices) -> bool:
-    if x.ndim > 2:
-        return not np.isnan(logdet(x)).any()
+def _is_plainly_positive(x: Matrices) -> bool:
+    if not _is_plainly_hermitian(x):
+        return False
+    if kernels := kernels_for(FACTOR, x):
+        return is_finite(kernels.factor_diagonal(x))
     try:
-        cholesky(x)
+        np.linalg.cholesky(x)
     except np.linalg.LinAlgError:
         return False
     return True

@@ -24,6 +24,7 @@ _LEAST_ENTRIES = 2**13
 _LANES = 8
 _CALM_SIZES = range(26, 257)
 
+_AS_IT_IS = nullcontext()
 _in_piece: ContextVar[bool] = ContextVar("in_piece", default=False)
 
 
@@ -32,17 +33,18 @@ def calm_blas(size: int) -> AbstractContextManager[None]:
 
     Idle BLAS threads spin, and on a busy machine a call that waits for them is many times slower.
     """
-    return one_blas_thread if size in _CALM_SIZES else nullcontext()
+    return one_blas_thread if size in _CALM_SIZES else _AS_IT_IS
 
 
 def pieces(count: int, size: int, scale: int = 1) -> list[slice]:
     """Split `count` matrices of `size` rows into runs. The split ignores the number of cores.
 
-    Work that is light, or needs no temporaries, asks for runs `scale` times as long.
+    Light work asks for runs `scale` times as long, and is slower to be split at all.
     """
     entries = count * size * size // scale
-    parts = 1 if entries < 2 * _LEAST_ENTRIES else 2 * math.ceil(entries / (2 * _MOST_ENTRIES))
-    step = max(1, math.ceil(count / parts))
+    if entries < 2 * _LEAST_ENTRIES * scale:
+        return [slice(0, count)] if count else []
+    step = math.ceil(count / (2 * math.ceil(entries / (2 * _MOST_ENTRIES))))
     if count * scale >= 2 * _LANES and size <= 512:
         step = _LANES * math.ceil(step / _LANES)
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
@@ -70,10 +72,15 @@ def over_stack(
 
     It may return an array or a tuple of arrays, each with the stack's axes first.
     """
+    size = 0
     for stack in stacks:
-        if stack.ndim > 2 or len(stack) in _CALM_SIZES:
+        if stack.ndim > 2:
             return _over_stack(function, stacks, label, scale)
-    return function(*stacks)
+        size = size or stack.shape[-1]
+    if size not in _CALM_SIZES or one_blas_thread.holders:
+        return function(*stacks)
+    with one_blas_thread:
+        return function(*stacks)
 
 
 def _over_stack(
@@ -104,16 +111,22 @@ def _over_stack(
 
 
 def total(
-    function: Callable[[slice], Matrices], count: int, size: int, label: str = "Matrices"
+    function: Callable[[slice], Matrices],
+    count: int,
+    size: int,
+    label: str = "Matrices",
+    scale: int = 1,
 ) -> Matrices:
     """The sum of `function` over the runs of a stack."""
-    return reduce(np.add, over_pieces(function, count, size, label))
+    return reduce(np.add, over_pieces(function, count, size, label, scale))
 
 
-def average(function: Callable[[Matrices], Matrices], x: Matrices, weights: Reals) -> Matrices:
+def average(
+    function: Callable[[Matrices], Matrices], x: Matrices, weights: Reals, scale: int = 1
+) -> Matrices:
     """Σ wᵢ f(Xᵢ) over a stack (n, p, p), without holding all the f(Xᵢ)."""
     return total(
-        lambda run: weighted_sum(function(x[run]), weights[run]), len(x), x.shape[-1], "Mean"
+        lambda run: weighted_sum(function(x[run]), weights[run]), len(x), x.shape[-1], "Mean", scale
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from spdtool.linalg.arrays import Matrices, Reals, adjoint, diagonal, hermitian
+from spdtool.linalg.arrays import Matrices, Reals, adjoint, diagonal, hermitian, is_finite
 from spdtool.linalg.chunks import over_stack
 from spdtool.linalg.dispatch import (
     EIGENVALUES,
@@ -45,6 +45,12 @@ def inverse_factor(x: Matrices) -> Matrices:
     )
 
 
+def invert_factor(factor: Matrices) -> Matrices:
+    """L⁻¹ for a lower triangular L that is already at hand."""
+    # An upper triangle needs no pivoting, so its inverse is exactly triangular.
+    return over_stack(lambda piece: adjoint(np.linalg.inv(adjoint(piece))), factor)
+
+
 def inverse(x: Matrices) -> Matrices:
     """Inverse of positive definite matrices."""
     return over_stack(lambda piece: _factorized(INVERSE, "inverse", _inverse, piece), x)
@@ -52,7 +58,12 @@ def inverse(x: Matrices) -> Matrices:
 
 def logdet(x: Matrices) -> Reals:
     """Logarithm of the determinant (...). It is NaN for a matrix that is not positive definite."""
-    return 2 * np.log(over_stack(_factor_diagonal, x, scale=4)).sum(axis=-1)
+    return 2 * np.log(factor_diagonal(x)).sum(axis=-1)
+
+
+def factor_diagonal(x: Matrices) -> Reals:
+    """The diagonal (..., p) of the Cholesky factor, or NaN for a matrix that has none."""
+    return over_stack(_factor_diagonal, x, scale=4)
 
 
 def polar(x: Matrices) -> Matrices:
@@ -63,22 +74,20 @@ def polar(x: Matrices) -> Matrices:
 def _eigh(x: Matrices) -> tuple[Reals, Matrices]:
     if kernels := kernels_for(EIGENVECTORS, x):
         values, vectors = kernels.eigh(x)
-        if np.isfinite(values).all():
+        if is_finite(values):
             return values, vectors
     values, vectors = np.linalg.eigh(_finite(x))
     return values[..., ::-1].copy(), vectors[..., ::-1].copy()
 
 
 def _eigvalsh(x: Matrices) -> Reals:
-    if (kernels := kernels_for(EIGENVALUES, x)) and np.isfinite(
-        values := kernels.eigvalsh(x)
-    ).all():
+    if (kernels := kernels_for(EIGENVALUES, x)) and is_finite(values := kernels.eigvalsh(x)):
         return values
     return np.linalg.eigvalsh(_finite(x))[..., ::-1].copy()
 
 
 def _finite(x: Matrices) -> Matrices:
-    if not np.isfinite(x).all():  # LAPACK can return plausible eigenvalues for NaN
+    if not is_finite(x):  # LAPACK can return plausible eigenvalues for NaN
         raise np.linalg.LinAlgError("Matrix is not finite")
     return x
 
@@ -86,15 +95,13 @@ def _finite(x: Matrices) -> Matrices:
 def _factorized(job: Job, kernel: str, plain: Callable[[Matrices], Any], x: Matrices) -> Matrices:
     if kernels := kernels_for(job, x):
         pivots, result = getattr(kernels, kernel)(x)
-        if np.isfinite(pivots).all():
+        if is_finite(pivots):
             return result
     return plain(x)
 
 
 def _factor_diagonal(x: Matrices) -> Reals:
-    if (kernels := kernels_for(FACTOR, x)) and np.isfinite(
-        pivots := kernels.factor_diagonal(x)
-    ).all():
+    if (kernels := kernels_for(FACTOR, x)) and is_finite(pivots := kernels.factor_diagonal(x)):
         return pivots
     try:
         return diagonal(np.linalg.cholesky(x))
@@ -103,8 +110,7 @@ def _factor_diagonal(x: Matrices) -> Reals:
 
 
 def _inverse_factor(x: Matrices) -> Matrices:
-    # An upper triangle needs no pivoting, so its inverse is exactly triangular.
-    return adjoint(np.linalg.inv(adjoint(np.linalg.cholesky(x))))
+    return invert_factor(np.linalg.cholesky(x))
 
 
 def _inverse(x: Matrices) -> Matrices:

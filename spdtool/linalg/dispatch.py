@@ -11,6 +11,7 @@ from spdtool.linalg.kernels import cache
 from spdtool.linalg.kernels.stacks import Kernels
 from spdtool.work.cores import allocated_cores, enforced_cores
 
+_SMALL = 80
 _NOTICEABLE_SECONDS = 0.05
 _COMPILE_SECONDS = 5.0
 
@@ -20,15 +21,19 @@ class Job(NamedTuple):
     """Seconds of one core that the kernel saves, per entry of a matrix."""
     largest: int
     """The size above which LAPACK is quicker, because a tile outgrows the cache."""
-    fewest: int
-    """The count below which LAPACK is quicker, because lanes are idle."""
+    fewest: tuple[int, int]
+    """The counts of small and of large matrices below which too many lanes are idle."""
+    least: int
+    """The entries below which the call itself costs more than it saves."""
+    takes_complex: bool = False
+    """Whether it works on complex matrices too, as real ones of twice the size."""
 
 
-EIGENVALUES = Job(20e-9, 400, 4)
-EIGENVECTORS = Job(35e-9, 208, 6)
-LOGARITHM = Job(35e-9, 400, 4)
-INVERSE = Job(10e-9, 300, 4)
-FACTOR = Job(1e-9, 200, 3)
+EIGENVALUES = Job(20e-9, 400, (2, 3), 100, takes_complex=True)
+EIGENVECTORS = Job(35e-9, 208, (1, 3), 9)
+LOGARITHM = Job(35e-9, 400, (3, 4), 200, takes_complex=True)
+INVERSE = Job(10e-9, 300, (2, 3), 400)
+FACTOR = Job(3e-9, 200, (3, 3), 2000)
 
 
 class _State:
@@ -45,12 +50,14 @@ _state = _State()
 def kernels_for(job: Job, x: Any, count: int | None = None) -> Kernels | None:
     """The kernels if they should do this job on the stack `x`, or on `count` like it; else None."""
     size = x.shape[-1]
-    if x.ndim < 3 or x.dtype != float or not 0 < size == x.shape[-2] <= job.largest:
+    entries = x.size if count is None else count * size**2
+    if entries < max(job.least, job.fewest[size > _SMALL] * size**2) or size != x.shape[-2]:
         return None
-    count = x.size // size**2 if count is None else count
-    if count < job.fewest:
-        return None
-    return _state.kernels or _obtain(job.saving * count * size**2)
+    if x.dtype == float:
+        fits = size <= job.largest
+    else:
+        fits = job.takes_complex and x.dtype == complex and size <= _SMALL
+    return (_state.kernels or _obtain(job.saving * entries)) if fits else None
 
 
 def load_kernels() -> bool:

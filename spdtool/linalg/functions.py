@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spdtool.linalg.arrays import Matrices, Reals, adjoint, hermitian
+from spdtool.linalg.arrays import Matrices, Reals, adjoint, hermitian, sandwich
 from spdtool.linalg.chunks import over_stack
 from spdtool.linalg.decompositions import eigh
 from spdtool.linalg.dispatch import LOGARITHM, kernels_for
@@ -13,35 +13,35 @@ from spdtool.linalg.products import congruent_eigh, positive_eigh
 
 def compose(vectors: Matrices, values: Reals) -> Matrices:
     """U diag(λ) Uᴴ, from vectors (..., p, k) and values (..., k)."""
-    return over_stack(
-        lambda u, row: hermitian((u * row) @ adjoint(u)), vectors, values[..., None, :]
-    )
+    return over_stack(_compose, vectors, values[..., None, :])
 
 
 def congruence(a: Matrices, x: Matrices) -> Matrices:
     """A X Aᴴ, for Hermitian X."""
-    return over_stack(lambda a, x: hermitian(a @ x @ np.ascontiguousarray(adjoint(a))), a, x)
+    return over_stack(lambda a, x: hermitian(sandwich(a, x)), a, x)
 
 
 def spectral(function: Callable[[Reals], Reals], x: Matrices, positive: bool = False) -> Matrices:
     """Apply an elementwise `function` to the eigenvalues of each matrix.
 
-    With `positive`, the small eigenvalues of positive definite matrices are kept positive.
+    With `positive`, it fails unless they are positive definite, and keeps small eigenvalues so.
     """
 
     def apply(piece: Matrices) -> Matrices:
         values, vectors = positive_eigh(piece) if positive else eigh(piece)
-        return compose(vectors, function(values))
+        return _compose(vectors, function(values)[..., None, :])
 
     return over_stack(apply, x)
 
 
 def logm(x: Matrices) -> Matrices:
     """Matrix logarithm."""
+    if x.ndim == 2:
+        return spectral(np.log, x, positive=True)
 
     def apply(piece: Matrices) -> Matrices:
         kernels = kernels_for(LOGARITHM, piece)
-        logs = kernels and kernels.logm(piece)
+        logs = kernels.logm(piece) if kernels else None
         return spectral(np.log, piece, positive=True) if logs is None else logs
 
     return over_stack(apply, x, label="Logarithms")
@@ -51,8 +51,8 @@ def congruent_logm(a: Matrices, x: Matrices) -> Matrices:
     """log(A X Aᴴ), accurate also where the product is ill-conditioned."""
 
     def apply(a: Matrices, piece: Matrices) -> Matrices:
-        kernels = a.dtype == float and kernels_for(LOGARITHM, piece)
-        if kernels and (logs := kernels.logm(a @ piece @ np.ascontiguousarray(a.mT))) is not None:
+        kernels = a.dtype == piece.dtype and kernels_for(LOGARITHM, piece)
+        if kernels and (logs := kernels.logm(sandwich(a, piece))) is not None:
             return logs
         values, vectors = congruent_eigh(a, piece)
         return compose(vectors, np.log(values))
@@ -88,3 +88,8 @@ def whiten(x: Matrices, base: Matrices) -> Matrices:
 def unwhiten(x: Matrices, base: Matrices) -> Matrices:
     """B^½ X B^½, the inverse of `whiten`."""
     return congruence(sqrtm(base), x)
+
+
+def _compose(vectors: Matrices, row: Reals) -> Matrices:
+    half = (vectors * (0.5 * row)) @ adjoint(vectors)
+    return half + adjoint(half)

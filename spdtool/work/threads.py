@@ -38,33 +38,34 @@ def using_cores(count: int | None) -> Iterator[None]:
 
 
 @cache
-def _blas(scipy_is_loaded: bool) -> ThreadpoolController:
+def _blas(scipy_is_loaded: bool) -> list[Any]:
     # SciPy brings a BLAS of its own, so look again once it is imported.
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _OneBlasThread:
     """Holds BLAS to one thread. The setting is process-wide, so the last to leave restores it."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self._lock = threading.Lock()
-        self._holders = 0
-        self._limit: Any = None
+        self.holders = 0
+        self._before: list[tuple[Any, int]] = []
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._holders:
-                self._limit = _blas("scipy.linalg" in sys.modules).limit(limits=1)
-            self._holders += 1
+            if not self.holders:
+                libraries = _blas("scipy.linalg" in sys.modules)
+                self._before = [(blas, n) for blas in libraries if (n := blas.num_threads) != 1]
+                for blas, _ in self._before:
+                    blas.set_num_threads(1)
+            self.holders += 1
 
     def __exit__(self, *failure: object) -> None:
         with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._limit.restore_original_limits()
+            self.holders -= 1
+            if not self.holders:
+                for blas, count in self._before:
+                    blas.set_num_threads(count)
 
 
 one_blas_thread = _OneBlasThread()
@@ -101,6 +102,8 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 def share_out(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`list(in_threads(...))` for brief work: the caller works too, and no item wakes a thread."""
+    if len(items) == 1:
+        return [function(items[0])]
     waiting, results = deque(enumerate(items)), {}
 
     def work() -> None:

@@ -188,7 +188,7 @@ def test_a_tolerance_below_rounding_stalls_and_says_so():
 
 def test_karcher_mean_needs_one_extra_stack_and_ignores_the_number_of_cores():
     x = positive(np.random.default_rng(0), 100, 16).repeat(100, axis=0)
-    load_kernels()  # or importing Numba may count towards the peak
+    load_kernels()  # or loading them may count towards the peak
     expected = mean(x)
     tracemalloc.start()
     with using_cores(1):

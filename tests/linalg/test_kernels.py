@@ -1,8 +1,6 @@
-"""The compiled kernels against LAPACK, and when they are loaded."""
+"""The compiled kernels against LAPACK."""
 
-import os
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,7 +8,6 @@ import pytest
 from spdtool import linalg
 from spdtool.geometry import functions, tangent
 from spdtool.linalg import dispatch
-from spdtool.linalg.kernels import cache
 from tests.geometry.matrices import assert_close, positive, with_spectra
 
 COUNT = 11  # a full tile and part of another
@@ -20,7 +17,7 @@ SIZES = [1, 2, 3, 6, 13, 32, 45]
 @pytest.fixture(scope="module")
 def kernels():
     assert linalg.load_kernels()
-    return dispatch._State.kernels
+    return dispatch._state.kernels
 
 
 def hard_matrices(rng, size):
@@ -123,52 +120,49 @@ def test_geometry_is_the_same_with_and_without_kernels(kernels, monkeypatch, spr
         return centre, functions.pairwise_distances(x), tangent.tangent_vectors(x, centre)
 
     compiled = results()
-    monkeypatch.setattr(dispatch._State, "kernels", None)
+    monkeypatch.setattr(dispatch._state, "kernels", None)
+    monkeypatch.setattr(dispatch, "_obtain", lambda saving: None)
     for ours, plain in zip(compiled, results(), strict=True):
         assert_close(ours, plain, 1e-8)
 
 
-@pytest.mark.parametrize(("compiled", "calls"), [(True, 6), (False, 51)])
-def test_kernels_load_only_once_they_would_have_repaid_it(monkeypatch, compiled, calls):
-    monkeypatch.setattr(
-        dispatch,
-        "_State",
-        type("Fresh", (dispatch._State,), {"kernels": None, "tried": False, "forgone": 0}),
-    )
-    monkeypatch.setattr(dispatch, "is_compiled", lambda: compiled)
-    monkeypatch.setattr(dispatch, "import_kernels", lambda: "loaded")
-    monkeypatch.setattr(dispatch, "allocated_cores", lambda: 1)
-    job = dispatch.Job(saving=0.099 / 8, largest=1, fewest=8)
-    offers = [dispatch.kernels_for(job, np.ones((8, 1, 1))) for _ in range(calls)]
-    assert offers == [None] * (calls - 1) + ["loaded"]
-    for unsuited in (np.ones((7, 1, 1)), np.ones((8, 2, 2)), np.ones((8, 1, 1), complex)):
-        assert dispatch.kernels_for(job, unsuited) is None
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("count", range(1, 6))
+def test_a_few_matrices_that_share_the_lanes(kernels, size, count):
+    for x in hard_matrices(np.random.default_rng(size), size):
+        values, vectors = kernels.eigh(x[:count])
+        allowed = 3e-14 * np.abs(x[:count]).sum(axis=(1, 2), keepdims=True)
+        assert (np.abs(values - np.linalg.eigvalsh(x[:count])[:, ::-1]) <= allowed[:, 0]).all()
+        assert (np.abs(x[:count] @ vectors - vectors * values[:, None]) <= allowed).all()
+        assert np.abs(vectors.mT @ vectors - np.eye(size)).max() < 3e-14
 
 
-def run_python(code, **environment):
-    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | environment)
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("repeated", [False, True])
+def test_complex_spectra_and_logarithms(kernels, size, repeated):
+    rng = np.random.default_rng(size)
+    logs = rng.integers(3, size=(COUNT, size)) if repeated else rng.normal(0, 2, (COUNT, size))
+    unitary = np.linalg.qr(rng.standard_normal((COUNT, size, size, 2)) @ [1, 1j])[0]
+    x, expected = ((unitary * v[:, None]) @ unitary.mT.conj() for v in (np.exp(logs), logs))
+    assert_close(kernels.eigvalsh(x), np.sort(np.exp(logs))[:, ::-1], 1e-13)
+    assert np.abs(kernels.logm(x) - expected).max() < 1e-10
 
 
-def test_a_small_job_does_not_import_numba():
-    run_python(
-        "import sys, numpy as np; from spdtool.geometry.functions import mean, pairwise_distances;"
-        "x = np.random.default_rng(0).standard_normal((60, 19, 50)); x = x @ x.mT;"
-        "mean(x); pairwise_distances(x); assert 'numba' not in sys.modules"
-    )
+@pytest.mark.parametrize("form", ["reversed", "transposed", "broadcast", "read-only"])
+def test_any_memory_layout_gives_the_same_result(kernels, form):
+    x = positive(np.random.default_rng(0), 2 * COUNT, 7)
+    view = {
+        "reversed": x[::-2, ::-1, ::-1],
+        "transposed": np.asfortranarray(x),
+        "broadcast": np.broadcast_to(x[0], (3, 4, 7, 7)),
+        "read-only": np.frombuffer(b"?" + x.tobytes(), offset=1).reshape(x.shape),
+    }[form]
+    for function in (kernels.eigvalsh, kernels.logm, lambda x: kernels.inverse(x)[1]):
+        assert np.array_equal(function(view), function(view.copy(order="C")))
 
 
-def test_another_process_loads_the_kernels_from_outside_the_package(kernels, root):
-    assert cache.is_compiled()
-    assert not list((root / "spdtool").rglob("*.nbi"))
-    run_python(
-        "from spdtool.linalg import dispatch; dispatch.load_kernels();"
-        "assert dispatch._State.kernels._spectra_kernel.stats.cache_hits"
-    )
-
-
-def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
-    (tmp_path / "file").touch()
-    run_python(
-        "from spdtool.linalg import load_kernels; assert load_kernels()",
-        NUMBA_CACHE_DIR=str(tmp_path / "file"),
-    )
+def test_threads_do_not_share_scratch(kernels):
+    x = positive(np.random.default_rng(0), 400, 30)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda matrix: kernels.eigh(matrix)[1], x))
+    assert np.array_equal(found, [kernels.eigh(matrix)[1] for matrix in x])

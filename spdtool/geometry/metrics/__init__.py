@@ -34,6 +34,8 @@ METRICS: dict[str, Metric] = {
 
 def get_metric(name: str) -> Metric:
     """The metric of that name, in any letter case. "riemann" is accepted for "fisher"."""
+    if type(name) is str and name in METRICS:
+        return METRICS[name]
     key = str(name).strip().casefold().replace("_", "-")
     metric = METRICS.get("fisher" if key == "riemann" else key)
     if metric is None:

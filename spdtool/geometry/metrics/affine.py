@@ -7,7 +7,7 @@ import numpy as np
 from spdtool.geometry.iteration import gram, settle_factor
 from spdtool.geometry.karcher import advance, karcher_mean, midpoint_of_means
 from spdtool.geometry.metrics.base import Metric, Times, exact, holds_complex
-from spdtool.geometry.metrics.pairs import CANCELLATION, Indices, PairFunction, by_pairs, by_product
+from spdtool.geometry.metrics.pairs import CANCELLATION, PairFunction, by_pairs, by_product
 from spdtool.linalg import (
     Matrices,
     Reals,
@@ -18,14 +18,15 @@ from spdtool.linalg import (
     congruence,
     congruent_eigh,
     congruent_logm,
+    diagonal,
+    factor_diagonal,
     inverse,
     inverse_factor,
     invsqrtm,
-    logdet,
     logm,
     over_stack,
     paired_spectra,
-    product_spectra,
+    relative_spectra,
     sqrtm,
     unvectorize,
     unwhiten,
@@ -56,7 +57,7 @@ class AffineInvariant(Metric):
         return self._scalar_square(np.log(values)).sum(axis=-1)
 
     def _squared_distance(self, a: Matrices, b: Matrices) -> Reals:
-        return self._from_spectra(product_spectra(inverse_factor(b), cholesky(a)))
+        return self._from_spectra(relative_spectra(a, b))
 
     def geodesic(self, a: Matrices, b: Matrices, t: Times) -> Matrices:
         values, frame = diagonalize_jointly(a, b)
@@ -82,7 +83,7 @@ class Fisher(AffineInvariant):
 
         return by_pairs(prepare, x, y)
 
-    def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
+    def weighted_mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
         return karcher_mean(x, weights)
 
     def log(self, base: Matrices, point: Matrices) -> Matrices:
@@ -128,22 +129,27 @@ class LogdetZero(AffineInvariant):
         larger = (np.abs(linear) + np.sqrt(linear**2 + 4 * values)) / 2
         return np.where(linear < 0, values / larger, larger)
 
+    def _squared_distance(self, a: Matrices, b: Matrices) -> Reals:
+        return self._from_pivots(a, diagonal(cholesky(a)), b, diagonal(cholesky(b)))
+
+    def _from_pivots(self, a: Matrices, own: Reals, b: Matrices, other: Reals) -> Reals:
+        """By determinants, from the factors' diagonals, but by eigenvalues where these cancel."""
+        middle = factor_diagonal((a + b) * 0.5)
+        squares = np.log(middle / own * (middle / other)).sum(axis=-1)
+        if (apart := squares > CANCELLATION * a.shape[-1]).all():
+            return squares
+        squares, (a, b) = np.array(squares), np.broadcast_arrays(a, b)
+        squares[~apart] = super()._squared_distance(a[~apart], b[~apart])
+        return squares[()]
+
     def _squared_pairwise(self, x: Matrices, y: Matrices | None) -> Reals:
         def prepare(first: Matrices, second: Matrices) -> PairFunction:
-            own, other = logdet(2 * first) / 2, logdet(2 * second) / 2
-
-            def measure(i: Indices, j: Indices) -> Reals:
-                squares = logdet(first[i] + second[j]) - own[i] - other[j]
-                near = squares < CANCELLATION * (np.abs(own[i]) + x.shape[-1])
-                if near.any():
-                    squares[near] = self._squared_distance(first[i[near]], second[j[near]])
-                return squares
-
-            return measure
+            own, other = factor_diagonal(first), factor_diagonal(second)
+            return lambda i, j: self._from_pivots(first[i], own[i], second[j], other[j])
 
         return by_pairs(prepare, x, y)
 
-    def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
+    def weighted_mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
         """The root of G⁻¹ = Σ wᵢ ((Xᵢ + G) / 2)⁻¹. Its plain iteration goes half the way."""
 
         def correction(factor: Matrices) -> Matrices:
@@ -171,5 +177,5 @@ class Jeffrey(AffineInvariant):
 
         return by_product(lambda stack: over_stack(features, stack), x, y)
 
-    def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
+    def weighted_mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
         return exact(midpoint_of_means(x, weights))

@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spdtool.errors import InputError
-from spdtool.linalg import Matrices, Reals, as_weights, calm_blas, over_stack
+from spdtool.linalg import Matrices, Reals, as_weights, calm_blas, is_finite, over_stack
 from spdtool.linalg.checks import first_of
 from spdtool.optim.solution import Solution, Stop
+from spdtool.work import share_out
+
+_BAND_ENTRIES = 2**17
 
 Times = float | Reals
 """Places on paths, which broadcast against the leading axes of the stacks."""
@@ -28,7 +31,9 @@ class Metric(ABC):
     extrapolates: ClassVar[bool] = False
     """Whether paths go on beyond their end points."""
     factorizes: ClassVar[bool] = False
-    """Whether `distance` takes both Cholesky factors, and so fails unless they exist."""
+    """Whether distances, paths and maps raise `LinAlgError` unless points are positive definite."""
+    factorizes_sets: ClassVar[bool] = False
+    """Whether `pairwise` and `mean` do."""
 
     @abstractmethod
     def _squared_distance(self, a: Matrices, b: Matrices) -> Reals: ...
@@ -37,7 +42,8 @@ class Metric(ABC):
     def _squared_pairwise(self, x: Matrices, y: Matrices | None) -> Reals: ...
 
     @abstractmethod
-    def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]: ...
+    def weighted_mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
+        """`mean`, for weights that sum to one."""
 
     @abstractmethod
     def geodesic(self, a: Matrices, b: Matrices, t: Times) -> Matrices:
@@ -53,12 +59,16 @@ class Metric(ABC):
         if y is not None and x.dtype != y.dtype:
             x, y = (stack.astype(np.result_type(x, y), copy=False) for stack in (x, y))
         squares = self._squared_pairwise(x, y)
-        return squares if squared else np.sqrt(squares, out=squares)
+        if not squared:
+            step = 1 + _BAND_ENTRIES // max(1, squares.shape[1])
+            bands = [squares[start : start + step] for start in range(0, len(squares), step)]
+            share_out(lambda band: np.sqrt(band, out=band), bands)
+        return squares
 
     def mean(self, x: Matrices, weights: Reals | None = None) -> Solution[Matrices]:
         """The G that minimises Σ wᵢ d(G, Xᵢ)² over a stack (n, p, p)."""
         with calm_blas(x.shape[-1]):
-            return self._mean(x, as_weights(weights, len(x)))
+            return self.weighted_mean(x, as_weights(weights, len(x)))
 
     def log(self, base: Matrices, point: Matrices) -> Matrices:
         """The tangent at `base` whose geodesic reaches `point` at time 1."""
@@ -97,7 +107,7 @@ class Metric(ABC):
 
 def exact(point: Matrices) -> Solution[Matrices]:
     """A mean that has a closed form."""
-    stop = Stop.CONVERGED if np.isfinite(point).all() else Stop.NON_FINITE
+    stop = Stop.CONVERGED if is_finite(point) else Stop.NON_FINITE
     return Solution(point=point, stop=stop, n_iter=0, residual=0.0)
 
 

@@ -1,6 +1,7 @@
 """The metrics that are Euclidean after a change of variables, d = ‖φ(A) - φ(B)‖."""
 
 from abc import abstractmethod
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +15,19 @@ from spdtool.linalg import (
     adjoint,
     average,
     cholesky,
+    compose,
     congruence,
     diagonal,
-    eigh,
     expm,
     frobenius_inner,
     hermitian,
     inverse,
-    inverse_factor,
+    invert_factor,
     logdet,
     logm,
     over_stack,
+    positive_eigh,
+    sandwich,
     unvectorize,
     vectorize,
 )
@@ -32,19 +35,31 @@ from spdtool.optim.solution import Solution
 
 
 class Flat(Metric):
-    """A metric given by a chart φ, its inverse, and the derivative of each."""
+    """A metric given by a chart φ, its inverse, and the derivative of each.
+
+    The derivatives take a base point as its `_frame`, so that it is decomposed once.
+    """
+
+    _lightness: ClassVar[int] = 3
+    """The `scale` of the chart, as work on a stack."""
+
+    def _frame(self, x: Matrices) -> Any:
+        return x
 
     @abstractmethod
-    def _chart(self, x: Matrices) -> Matrices: ...
+    def _image(self, frame: Any) -> Matrices: ...
+
+    def _chart(self, x: Matrices) -> Matrices:
+        return self._image(self._frame(x))
 
     @abstractmethod
     def _unchart(self, image: Matrices) -> Matrices: ...
 
     @abstractmethod
-    def _push(self, base: Matrices, tangent: Matrices) -> Matrices: ...
+    def _push(self, frame: Any, tangent: Matrices) -> Matrices: ...
 
     @abstractmethod
-    def _pull(self, base: Matrices, change: Matrices) -> Matrices: ...
+    def _pull(self, frame: Any, change: Matrices) -> Matrices: ...
 
     def _in_range(self, image: Matrices) -> NDArray[np.bool_]:
         return np.isfinite(logdet(image))
@@ -60,14 +75,17 @@ class Flat(Metric):
         return frobenius_inner(difference, difference)
 
     def _squared_pairwise(self, x: Matrices, y: Matrices | None) -> Reals:
+        def convert(piece: Matrices) -> Reals:
+            return self._to_vectors(self._chart(piece))
+
         def features(stack: Matrices) -> tuple[Reals, Reals]:
-            vectors = over_stack(lambda piece: self._to_vectors(self._chart(piece)), stack)
+            vectors = over_stack(convert, stack, scale=self._lightness)
             return vectors, vectors
 
         return by_product(features, x, y)
 
-    def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
-        return exact(self._unchart(average(self._chart, x, weights)))
+    def weighted_mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
+        return exact(self._unchart(average(self._chart, x, weights, self._lightness)))
 
     def geodesic(self, a: Matrices, b: Matrices, t: Times) -> Matrices:
         share = np.asarray(t)[..., None, None]
@@ -77,22 +95,35 @@ class Flat(Metric):
         def convert(origin: Matrices, piece: Matrices) -> Reals:
             return self._to_vectors(self._chart(piece) - origin)
 
-        return over_stack(convert, self._chart(base), point, label="Tangent vectors")
+        return over_stack(
+            convert, self._chart(base), point, label="Tangent vectors", scale=self._lightness
+        )
 
     def locate(self, base: Matrices, vectors: Reals) -> Matrices:
         change = self._from_vectors(vectors, holds_complex(base, vectors))
-        image = self._chart(base) + change
-        require_reach(self._in_range(image))
-        return self._unchart(image)
+        return self._reach(self._chart(base) + change)
+
+    def log(self, base: Matrices, point: Matrices) -> Matrices:
+        frame = self._frame(base)
+        return self._pull(frame, self._chart(point) - self._image(frame))
+
+    def exp(self, base: Matrices, tangent: Matrices) -> Matrices:
+        frame = self._frame(base)
+        return self._reach(self._image(frame) + self._push(frame, tangent))
 
     def flatten(self, base: Matrices, tangent: Matrices) -> Reals:
-        return self._to_vectors(self._push(base, tangent))
+        return self._to_vectors(self._push(self._frame(base), tangent))
 
     def unflatten(self, base: Matrices, vectors: Reals) -> Matrices:
-        return self._pull(base, self._from_vectors(vectors, holds_complex(base, vectors)))
+        change = self._from_vectors(vectors, holds_complex(base, vectors))
+        return self._pull(self._frame(base), change)
 
     def transport(self, tangent: Matrices, start: Matrices, end: Matrices) -> Matrices:
-        return self._pull(end, self._push(start, tangent))
+        return self._pull(self._frame(end), self._push(self._frame(start), tangent))
+
+    def _reach(self, image: Matrices) -> Matrices:
+        require_reach(self._in_range(image))
+        return self._unchart(image)
 
 
 class Euclidean(Flat):
@@ -100,42 +131,51 @@ class Euclidean(Flat):
 
     name = "euclidean"
 
-    def _chart(self, x: Matrices) -> Matrices:
-        return x
+    def _image(self, frame: Matrices) -> Matrices:
+        return frame
 
     def _unchart(self, image: Matrices) -> Matrices:
         return hermitian(image)
 
-    def _push(self, base: Matrices, tangent: Matrices) -> Matrices:
-        return tangent + np.zeros_like(base)
+    def _push(self, frame: Matrices, tangent: Matrices) -> Matrices:
+        return tangent + np.zeros(frame.shape)
 
-    def _pull(self, base: Matrices, change: Matrices) -> Matrices:
-        return self._push(base, change)
+    def _pull(self, frame: Matrices, change: Matrices) -> Matrices:
+        return self._push(frame, change)
 
 
 class InverseEuclidean(Flat):
     """φ(X) = X⁻¹. Its mean is the harmonic mean."""
 
     name = "inverse-euclidean"
+    _lightness = 2
 
-    def _chart(self, x: Matrices) -> Matrices:
-        return inverse(x)
+    def _image(self, frame: Matrices) -> Matrices:
+        return inverse(frame)
 
     def _unchart(self, image: Matrices) -> Matrices:
         return inverse(image)
 
-    def _push(self, base: Matrices, tangent: Matrices) -> Matrices:
-        return -congruence(inverse(base), tangent)
+    def _push(self, frame: Matrices, tangent: Matrices) -> Matrices:
+        return -congruence(inverse(frame), tangent)
 
-    def _pull(self, base: Matrices, change: Matrices) -> Matrices:
-        return -congruence(base, change)
+    def _pull(self, frame: Matrices, change: Matrices) -> Matrices:
+        return -congruence(frame, change)
 
 
 class LogEuclidean(Flat):
     """φ(X) = log X (Arsigny et al., 2007)."""
 
     name = "log-euclidean"
-    extrapolates = True
+    extrapolates = factorizes = factorizes_sets = True
+    _lightness = 1
+
+    def _frame(self, x: Matrices) -> tuple[Matrices, Reals]:
+        values, vectors = positive_eigh(x)
+        return vectors, np.log(values)
+
+    def _image(self, frame: tuple[Matrices, Reals]) -> Matrices:
+        return compose(*frame)
 
     def _chart(self, x: Matrices) -> Matrices:
         return logm(x)
@@ -146,13 +186,11 @@ class LogEuclidean(Flat):
     def _in_range(self, image: Matrices) -> NDArray[np.bool_]:
         return np.array(True)
 
-    def _push(self, base: Matrices, tangent: Matrices) -> Matrices:
-        values, vectors = eigh(base)
-        return scale_in_basis(tangent, vectors, log_slopes(np.log(values)))
+    def _push(self, frame: tuple[Matrices, Reals], tangent: Matrices) -> Matrices:
+        return scale_in_basis(tangent, frame[0], log_slopes(frame[1]))
 
-    def _pull(self, base: Matrices, change: Matrices) -> Matrices:
-        values, vectors = eigh(base)
-        return scale_in_basis(change, vectors, 1 / log_slopes(np.log(values)))
+    def _pull(self, frame: tuple[Matrices, Reals], change: Matrices) -> Matrices:
+        return scale_in_basis(change, frame[0], 1 / log_slopes(frame[1]))
 
 
 class Cholesky(Flat):
@@ -160,9 +198,13 @@ class Cholesky(Flat):
 
     name = "cholesky"
     rotation_invariant = False
+    factorizes = factorizes_sets = True
 
-    def _chart(self, x: Matrices) -> Matrices:
+    def _frame(self, x: Matrices) -> Matrices:
         return cholesky(x)
+
+    def _image(self, frame: Matrices) -> Matrices:
+        return frame
 
     def _unchart(self, image: Matrices) -> Matrices:
         return gram(image)
@@ -170,12 +212,12 @@ class Cholesky(Flat):
     def _in_range(self, image: Matrices) -> NDArray[np.bool_]:
         return np.all(diagonal(image) > 0, axis=-1)
 
-    def _push(self, base: Matrices, tangent: Matrices) -> Matrices:
-        whitened = congruence(inverse_factor(base), tangent)
-        return cholesky(base) @ _with_diagonal(np.tril(whitened), diagonal(whitened) / 2)
+    def _push(self, frame: Matrices, tangent: Matrices) -> Matrices:
+        whitened = congruence(invert_factor(frame), tangent)
+        return frame @ _with_diagonal(np.tril(whitened), diagonal(whitened) / 2)
 
-    def _pull(self, base: Matrices, change: Matrices) -> Matrices:
-        return 2 * hermitian(change @ adjoint(cholesky(base)))
+    def _pull(self, frame: Matrices, change: Matrices) -> Matrices:
+        return 2 * hermitian(change @ adjoint(frame))
 
     def _to_vectors(self, image: Matrices) -> Reals:
         return vectorize(adjoint(image), off_diagonal=1)
@@ -189,9 +231,8 @@ class LogCholesky(Cholesky):
 
     name = "log-cholesky"
 
-    def _chart(self, x: Matrices) -> Matrices:
-        factor = cholesky(x)
-        return _with_diagonal(factor, np.log(diagonal(factor)))
+    def _image(self, frame: Matrices) -> Matrices:
+        return _with_diagonal(frame.copy(), np.log(diagonal(frame)))
 
     def _unchart(self, image: Matrices) -> Matrices:
         return gram(_with_diagonal(image.copy(), np.exp(diagonal(image))))
@@ -199,13 +240,13 @@ class LogCholesky(Cholesky):
     def _in_range(self, image: Matrices) -> NDArray[np.bool_]:
         return np.array(True)
 
-    def _push(self, base: Matrices, tangent: Matrices) -> Matrices:
-        change = super()._push(base, tangent)
-        return _with_diagonal(change, diagonal(change) / diagonal(cholesky(base)))
+    def _push(self, frame: Matrices, tangent: Matrices) -> Matrices:
+        change = super()._push(frame, tangent)
+        return _with_diagonal(change, diagonal(change) / diagonal(frame))
 
-    def _pull(self, base: Matrices, change: Matrices) -> Matrices:
-        scaled = diagonal(change) * diagonal(cholesky(base))
-        return super()._pull(base, _with_diagonal(change + np.zeros_like(base), scaled))
+    def _pull(self, frame: Matrices, change: Matrices) -> Matrices:
+        scaled = diagonal(change) * diagonal(frame)
+        return super()._pull(frame, _with_diagonal(change + np.zeros(frame.shape), scaled))
 
 
 def log_slopes(logs: Reals) -> Reals:
@@ -217,7 +258,7 @@ def log_slopes(logs: Reals) -> Reals:
 
 def scale_in_basis(x: Matrices, vectors: Matrices, factors: Reals) -> Matrices:
     """U (K ∘ Uᴴ X U) Uᴴ."""
-    return congruence(vectors, congruence(adjoint(vectors), x) * factors)
+    return congruence(vectors, over_stack(sandwich, adjoint(vectors), x) * factors)
 
 
 def _with_diagonal(x: Matrices, values: Reals) -> Matrices:

@@ -1,14 +1,16 @@
 """Two ways to fill a table of squared distances: pair by pair, or by one matrix product."""
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import combinations_with_replacement, product
+from operator import iadd
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spdtool.linalg import Matrices, Reals, over_pieces
+from spdtool.linalg import Matrices, Reals, calm_blas, over_pieces
 from spdtool.linalg.chunks import LONG_JOB
-from spdtool.work import in_threads, track
+from spdtool.work import in_threads, share_out, track
 
 Indices = NDArray[np.intp]
 PairFunction = Callable[[Indices, Indices], Reals]
@@ -19,6 +21,7 @@ CANCELLATION = 1e-4
 _BLOCK_ENTRIES = 2**23
 _PAIR_ROWS = 1024
 _PRODUCT_ROWS = 250
+_SLAB_COLUMNS = 2048
 
 
 def by_pairs(
@@ -32,10 +35,10 @@ def by_pairs(
     for rows, columns in track(blocks, "Blocks of distances") if is_long else blocks:
         block = table[rows, columns]
         if y is None and rows == columns:
-            pairs = np.triu_indices(len(block), 1)
+            i, j = np.nonzero(_above_diagonal(len(block)))
         else:
-            pairs = np.divmod(np.arange(block.size), block.shape[1])
-        block[pairs] = _measure(prepare(x[rows], other[columns]), *pairs, size)
+            i, j = np.divmod(np.arange(block.size), block.shape[1])
+        block[i, j] = _measure(prepare(x[rows], other[columns]), i, j, size)
         if y is None:
             _mirror(table, rows, columns)
     return table
@@ -59,12 +62,12 @@ def by_product(
 
     def fill(place: tuple[slice, slice]) -> None:
         rows, columns = place
-        block = a[rows] @ d[columns].T
-        block += block if b is a else b[rows] @ c[columns].T
+        block = _products(a[rows], d[columns])
+        block += block if b is a else _products(b[rows], c[columns])
         np.subtract(own[rows, None], block, out=block)
         block += other[columns]
         if y is None and rows == columns:
-            block[np.tri(len(block), dtype=bool)] = np.inf
+            block[~_above_diagonal(len(block))] = np.inf
         if block.min() <= CANCELLATION * (own[rows].max() + other[columns].max()):
             i, j = np.nonzero(block <= CANCELLATION * np.abs(own[rows, None] + other[columns]))
             block[i, j] = _measure(directly, i + rows.start, j + columns.start, x.shape[-1])
@@ -73,9 +76,21 @@ def by_product(
             _mirror(table, rows, columns)
 
     blocks = _blocks(len(a), y, _PRODUCT_ROWS)
-    filled = in_threads(fill, blocks) if len(blocks) > 1 else map(fill, blocks)
-    list(track(filled, "Distances", len(blocks)) if table.size > LONG_JOB else filled)
+    if table.size > LONG_JOB:
+        list(track(in_threads(fill, blocks), "Distances", len(blocks)))
+    else:
+        with calm_blas(x.shape[-1]):
+            share_out(fill, blocks)
     return table
+
+
+def _products(left: Reals, right: Reals) -> Reals:
+    """left @ right.T, with long rows cut into slabs that threads can share."""
+    count = 2 * (left.shape[1] // _SLAB_COLUMNS)
+    if not count or len(left) * len(right) < _SLAB_COLUMNS:
+        return left @ right.T
+    slabs = zip(np.array_split(left, count, 1), np.array_split(right, count, 1), strict=True)
+    return reduce(iadd, share_out(lambda pair: pair[0] @ pair[1].T, list(slabs)))
 
 
 def _centre(first: Reals, second: Reals) -> None:
@@ -99,9 +114,15 @@ def _measure(function: PairFunction, rows: Indices, columns: Indices, size: int)
     return np.concatenate([np.empty(0), *parts])
 
 
+def _above_diagonal(count: int) -> NDArray[np.bool_]:
+    places = np.arange(count)
+    return places[:, None] < places
+
+
 def _mirror(table: Reals, rows: slice, columns: slice) -> None:
     if rows == columns:
-        upper = np.triu(table[rows, columns], 1)
+        block = table[rows, columns]
+        upper = np.where(_above_diagonal(len(block)), block, 0.0)
         table[rows, columns] = upper + upper.T
     else:
         table[columns, rows] = table[rows, columns].T

@@ -38,7 +38,7 @@ class VonNeumann(Metric):
 
         return by_product(lambda stack: over_stack(features, stack), x, y)
 
-    def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
+    def weighted_mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
         """The root of log G + I - Σ wᵢ log Xᵢ - Dlog_G[Σ wᵢ Xᵢ], sought in log G."""
         arithmetic, mean_log = weighted_sum(x, weights), average(logm, x, weights)
 
@@ -56,7 +56,7 @@ class VonNeumann(Metric):
         points = np.empty(a.shape, np.result_type(a, b))
         for place in np.ndindex(a.shape[:-2]):
             share = shares[place][0, 0]
-            mean = self._mean(np.array([a[place], b[place]]), np.array([1 - share, share]))
+            mean = self.weighted_mean(np.array([a[place], b[place]]), np.array([1 - share, share]))
             points[place] = mean.require("the von Neumann path")
         return points
 

@@ -14,12 +14,12 @@ from spdtool.linalg import (
     cholesky,
     congruence,
     congruent_eigh,
-    eigh,
     frobenius_inner,
     frobenius_norm,
     hermitian,
     logdet,
     polar,
+    positive_eigh,
     product_spectra,
     trace,
     unvectorize,
@@ -36,6 +36,7 @@ class Wasserstein(Metric):
     """
 
     name = "wasserstein"
+    factorizes = True
 
     def _squared_distance(self, a: Matrices, b: Matrices) -> Reals:
         _, shift = _factor_and_shift(a, b)
@@ -57,7 +58,7 @@ class Wasserstein(Metric):
 
         return by_pairs(prepare, x, y)
 
-    def _mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
+    def weighted_mean(self, x: Matrices, weights: Reals) -> Solution[Matrices]:
         """Iterate K ← K⁻ᴴ Σ wᵢ (Kᴴ Xᵢ K)^½ on a factor of G (Álvarez-Esteban et al., 2016)."""
         start = cholesky(weighted_sum(x, weights))
         unit = frobenius_norm(start)
@@ -108,5 +109,5 @@ def _factor_and_shift(a: Matrices, b: Matrices) -> tuple[Matrices, Matrices]:
 
 
 def _basis_and_sums(base: Matrices) -> tuple[Matrices, Reals]:
-    values, vectors = eigh(base)
+    values, vectors = positive_eigh(base)
     return vectors, values[..., :, None] + values[..., None, :]

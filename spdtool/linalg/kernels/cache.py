@@ -21,7 +21,7 @@ def stored_kernels() -> Kernels | None:
     """The kernels, if the cache holds them undamaged."""
     if os.path.exists(_folder()):
         with suppress(OSError, EOFError, zlib.error), gzip.open(cache_file()) as file:
-            return _link(file.read())
+            return _link(code) if (code := file.read()) else None
     return None
 
 

@@ -100,14 +100,18 @@ def eigenvalues(a: Tile, size: int, work: Tile, turns: Tile, ends: Indices) -> i
 
 @compiled
 def eigenvector_rows(
-    first: int, size: int, a: Tile, work: Tile, turns: Tile, ends: Indices, sweeps: int
+    first: int, copies: int, size: int, a: Tile, work: Tile, turns: Tile, ends: Indices, sweeps: int
 ) -> None:
-    """Rows `first` to `first + 3` of the eigenvector matrix: unit rows, reflected and rotated."""
+    """Rows `first` to `first + 3` of the eigenvector matrix: unit rows, reflected and rotated.
+
+    Where a matrix fills several lanes with `copies` of itself, each takes the next four rows.
+    """
     z0, z1, z2, z3 = row(work, 0), row(work, 1), row(work, 2), row(work, 3)
     for r in range(BLOCK):
-        entries = row(work, r)
         for k in range(size):
-            entries[k] = spread(1.0 if k == first + r else 0.0)
+            row(work, r)[k] = spread(0.0)
+        for lane in range(WIDTH):
+            work[r, min(first + r + BLOCK * (lane % copies), size), lane] = 1.0
     for i in range(size - 1, 0, -1):
         reflect_rows(work, 0, row(a, i), i)
     used = 0
@@ -125,11 +129,11 @@ def eigenvector_rows(
 
 
 @compiled
-def store_sorted(work: Tile, source: int, out: Output, first: int, index: int) -> None:
+def store_sorted(work: Tile, source: int, out: Output, first: int, index: int, copies: int) -> None:
     """Write one row of `work` to out[first:, index], in decreasing order of eigenvalue."""
     size = out.shape[2]
-    for lane in range(min(WIDTH, len(out) - first)):
-        for k in range(size):
-            out[first + lane, index, min(int(work[RANK, k, lane]), size - 1)] = work[
-                source, k, lane
-            ]
+    for lane in range(WIDTH):
+        matrix, line = first + lane // copies, index + BLOCK * (lane % copies)
+        if matrix < len(out) and line < out.shape[1]:
+            for k in range(size):
+                out[matrix, line, min(int(work[RANK, k, lane]), size - 1)] = work[source, k, lane]

@@ -43,7 +43,7 @@ def _spectra(
     turns: Tile,
     ends: Indices,
 ) -> bool:
-    size = x.shape[1]
+    size, copies = x.shape[1], len(picks) // len(values)
     for first in range(0, len(picks), WIDTH):
         load(x, picks, first, a, False)
         if len(y):
@@ -51,11 +51,11 @@ def _spectra(
             multiply(a, True, b, False, size, c)
             multiply(c, True, c, True, size, a)
         sweeps = eigenvalues(a, size, work, turns, ends)
-        store_sorted(work, DIAGONAL, values, first, 0)
-        for i in range(0, vectors.shape[1], BLOCK):
-            eigenvector_rows(i, size, a, work, turns, ends, sweeps)
+        store_sorted(work, DIAGONAL, values, first, 0, copies)
+        for i in range(0, vectors.shape[1], BLOCK * copies):
+            eigenvector_rows(i, copies, size, a, work, turns, ends, sweeps)
             for r in range(min(BLOCK, size - i)):
-                store_sorted(work, r, vectors, first, i + r)
+                store_sorted(work, r, vectors, first, i + r, copies)
     return True
 
 

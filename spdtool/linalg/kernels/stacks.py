@@ -1,9 +1,11 @@
 """The kernels on whole stacks (..., p, p). A matrix on which one fails comes back as NaN."""
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,8 @@ from spdtool.linalg.kernels.layout import BLOCK, WIDTH
 Indices = NDArray[np.intp]
 
 _NONE = np.empty((0, 0, 0))
+_SEVERAL_LANES_EACH = {n: np.arange(n).repeat(WIDTH // n) for n in range(1, WIDTH // 2 + 1)}
+_LARGEST_KEPT = 64
 _NODE_COUNTS = (8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 
 
@@ -24,22 +28,34 @@ class Kernels:
     """Calls a kernel of `entry`, whose annotations give the arguments. Nothing checks them."""
 
     def eigvalsh(self, x: Matrices) -> Reals:
+        if x.dtype == complex:
+            return self.eigvalsh(_as_real(x))[..., ::2].copy()
         stack = _flat(x)
-        return self._spectra(stack, _each(stack)).reshape(x.shape[:-1])
+        values, picks = np.empty((len(stack), 1, x.shape[-1])), _each(stack)
+        self.run(layout.SPECTRA, stack, picks, _NONE, picks, values, _NONE, *_room(stack, False))
+        return values.reshape(x.shape[:-1])
 
     def eigh(self, x: Matrices) -> tuple[Reals, Matrices]:
         stack = _flat(x)
-        vectors = np.empty_like(stack)
-        values = self._spectra(stack, _each(stack), vectors=vectors)
+        values, vectors = np.empty((len(stack), 1, x.shape[-1])), np.empty(stack.shape)
+        picks = _SEVERAL_LANES_EACH[len(stack)] if len(stack) <= WIDTH // 2 else _each(stack)
+        self.run(layout.SPECTRA, stack, picks, _NONE, picks, values, vectors, *_room(stack, True))
         return values.reshape(x.shape[:-1]), vectors.reshape(x.shape)
 
     def paired_spectra(self, a: Matrices, rows: Indices, b: Matrices, columns: Indices) -> Reals:
         """Eigenvalues of C Cᵀ, for C = a[rows] @ b[columns] with lower triangular a and b."""
         rows, columns = (np.ascontiguousarray(picks, np.intp) for picks in (rows, columns))
-        return self._spectra(_flat(a), rows, _flat(b), columns)
+        size = a.shape[-1]
+        values = np.empty((len(rows), 1, size))
+        room = (*_tiles(3, size, zeroed=True), *_work(size, False))
+        self.run(layout.SPECTRA, _flat(a), rows, _flat(b), columns, values, _NONE, *room)
+        return values[:, 0]
 
     def logm(self, x: Matrices) -> Matrices | None:
         """The logarithms, or None unless all condition numbers are below about a million."""
+        if x.dtype == complex:
+            logs = self.logm(_as_real(x))
+            return None if logs is None else _as_complex(logs)
         stack, size = _flat(x), x.shape[-1]
         out, room = np.empty_like(stack), (*_tiles(2, size, zeroed=True), *_work(size, False))
         done = self.run(layout.LOGARITHMS, stack, _each(stack), _quadrature_rules(), out, *room)
@@ -63,21 +79,6 @@ class Kernels:
         stack = _flat(x)
         return self.run(layout.SYMMETRY, stack, _each(stack), round(1 / tolerance))
 
-    def _spectra(
-        self,
-        x: Matrices,
-        picks: Indices,
-        y: Matrices = _NONE,
-        partners: Indices | None = None,
-        vectors: Matrices = _NONE,
-    ) -> Reals:
-        size = x.shape[1]
-        values = np.empty((len(picks), 1, size))
-        tiles = _tiles(3, size, zeroed=True) if len(y) else [*_tiles(1, size, zeroed=False)] * 3
-        partners, work = picks if partners is None else partners, _work(size, len(vectors) > 0)
-        self.run(layout.SPECTRA, x, picks, y, partners, values, vectors, *tiles, *work)
-        return values[:, 0]
-
     def _factors(self, x: Matrices, job: int) -> tuple[Reals, Matrices]:
         """The diagonal of each Cholesky factor, and the matrices that the job asks for."""
         stack, size = _flat(x), x.shape[-1]
@@ -93,8 +94,33 @@ def _flat(x: Matrices) -> Matrices:
     return np.ascontiguousarray(x, float).reshape(-1, *x.shape[-2:])
 
 
+def _as_real(x: Matrices) -> Matrices:
+    """[[A, -B], [B, A]] for A + iB. It has the same eigenvalues, each twice."""
+    real, imaginary = x.real, x.imag
+    return np.block([[real, -imaginary], [imaginary, real]])
+
+
+def _as_complex(x: Matrices) -> Matrices:
+    size = x.shape[-1] // 2
+    imaginary = x[..., size:, :size] - x[..., :size, size:]
+    return (x[..., :size, :size] + x[..., size:, size:] + 1j * imaginary) * 0.5
+
+
 def _each(stack: Matrices) -> Indices:
     return np.arange(len(stack), dtype=np.intp)
+
+
+def _room(stack: Matrices, keep_rotations: bool) -> tuple[NDArray[Any], ...]:
+    """Scratch for eigenproblems. Making it takes longer than a small one, so a thread keeps it."""
+    size = stack.shape[-1]
+    make = _thread_room if size <= _LARGEST_KEPT else _thread_room.__wrapped__
+    return make(size, keep_rotations, threading.get_ident())
+
+
+@lru_cache(maxsize=16)
+def _thread_room(size: int, keep_rotations: bool, thread: int) -> tuple[NDArray[Any], ...]:
+    [tile] = _tiles(1, size, zeroed=False)
+    return tile, tile, tile, *_work(size, keep_rotations)
 
 
 def _scratch(*shape: int) -> Reals:
