@@ -7,6 +7,7 @@ import numpy as np
 from spdtool.artifacts.recording import Recording, Source
 from spdtool.errors import InputError
 from spdtool.io.channels import constant_channels, require_named, unwanted, without
+from spdtool.io.eeg.readers import is_plain_edf
 from spdtool.io.eeg.recording import read_meeg
 from spdtool.io.eeg.spatial import rereferenced
 from spdtool.io.fmri import is_fmri, read_fmri
@@ -34,6 +35,11 @@ def read_recording(source: Source, options: ReadingOptions, *, events: bool = Tr
         recording = without(recording, [unwanted(name, options) for name in recording.channels])
         reference = options.reference or ["average"] * recording.averaged  # of the channels left
         return rereferenced(recording, reference) if reference else recording
+
+
+def is_thread_safe(source: Source, options: ReadingOptions) -> bool:
+    """Whether reading it neither holds the GIL for long nor changes MNE's global settings."""
+    return is_plain_edf(source.path, options) and not options.interpolate
 
 
 def _live_regions(recording: Recording) -> Recording:

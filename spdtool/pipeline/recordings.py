@@ -14,6 +14,7 @@ from spdtool.io.atomic import write_files
 from spdtool.io.finding.lookups import Answers, noting
 from spdtool.io.npz import load, write_npz
 from spdtool.options.base import Options
+from spdtool.options.reading import ReadingOptions
 from spdtool.pipeline.provenance import content_hashes, text_hash, versions
 from spdtool.work import distribute
 
@@ -40,9 +41,11 @@ class RecordingWork:
         self,
         function: Callable[[Source, Any], A],
         sources: Sequence[Source],
-        options: Options,
+        options: ReadingOptions,
         label: str,
     ) -> list[A | SpdtoolError]:
+        from spdtool.io.recordings import is_thread_safe
+
         self._hash(source.path for source in sources)
         entries = [self._entry(function, source, options) for source in sources]
         results: list[Any] = [self._stored(entry) for entry in entries]
@@ -52,7 +55,9 @@ class RecordingWork:
             why = f"; new, changed or with other options: {names}" if todo else ""
             log.info("  %s: reused %d of %d%s", label, len(sources) - len(todo), len(sources), why)
         task = partial(_attempt, function, options)
-        fresh = distribute(task, [sources[index] for index in todo], label, processes=True)
+        waiting = [sources[index] for index in todo]
+        on_threads = all(is_thread_safe(source, options) for source in waiting)
+        fresh = distribute(task, waiting, label, processes=not on_threads)
         for (result, lookups), index in zip(fresh, todo, strict=True):
             self.lookups |= lookups
             if isinstance(result, Artifact):

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 from spdtool.artifacts.base import Artifact
 from spdtool.artifacts.recording import Source
 from spdtool.errors import SpdtoolError
-from spdtool.options.base import Options
+from spdtool.options.reading import ReadingOptions
 
 A = TypeVar("A", bound=Artifact)
 
@@ -19,7 +19,7 @@ class Recordings(Protocol):
         self,
         function: Callable[[Source, Any], A],
         sources: Sequence[Source],
-        options: Options,
+        options: ReadingOptions,
         label: str,
     ) -> list[A | SpdtoolError]:
         """`function(source, options)` for each source, or the error that it raised.

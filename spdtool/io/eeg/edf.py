@@ -1,4 +1,4 @@
-"""What MNE hides of an EDF or BDF file: each signal's rate and unit, and gaps between records.
+"""The header of an EDF or BDF file, its annotations, and the gaps between its records.
 
 The layout is that of Kemp and Olivan (2003).
 """
@@ -28,6 +28,8 @@ class Signal(NamedTuple):
     """In one record."""
     offset: int
     """Bytes from the start of a record."""
+    limits: tuple[str, ...]
+    """The least and greatest physical value, and the digits that stand for them."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Header:
     record_bytes: int
     record_seconds: float
     records: int
+    declared_records: int
     length: int
 
 
@@ -47,14 +50,16 @@ def read_header(path: Path, sample_bytes: int) -> Header:
             fixed = file.read(256)
             count = max(int(_text(fixed[252:256])), 0)
             table = file.read(256 * count)
+        if int(_text(fixed[184:192])) != 256 * (count + 1):
+            raise ValueError
         declared, seconds = int(_text(fixed[236:244])), float(_text(fixed[244:252]))
         samples = [int(text) for text in _column(table, count, 216, 8)]
     except ValueError:
         raise InputError("its header is not that of an EDF or BDF file.", _HINT) from None
     offsets = (sample_bytes * np.cumsum([0, *samples])).tolist()
-    every = list(
-        map(Signal, _column(table, count, 0, 16), _column(table, count, 96, 8), samples, offsets)
-    )
+    labels, units = _column(table, count, 0, 16), _column(table, count, 96, 8)
+    limits = zip(*(_column(table, count, before, 8) for before in range(104, 136, 8)), strict=True)
+    every = list(map(Signal, labels, units, samples, offsets, limits))
     signals = [signal for signal in every if signal.label not in _ANNOTATION_LABELS]
     if not signals:
         raise InputError(
@@ -71,8 +76,9 @@ def read_header(path: Path, sample_bytes: int) -> Header:
     if stored < offsets[-1]:
         raise InputError("it ends before its first record does.", _HINT)
     annotations = [signal for signal in every if signal.label in _ANNOTATION_LABELS]
+    records = stored // offsets[-1]
     return Header(
-        signals, annotations, sample_bytes, offsets[-1], seconds, stored // offsets[-1], length
+        signals, annotations, sample_bytes, offsets[-1], seconds, records, declared, length
     )
 
 

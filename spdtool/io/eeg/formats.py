@@ -13,32 +13,21 @@ import numpy as np
 
 from spdtool.artifacts.base import Array
 from spdtool.artifacts.recording import Event
-from spdtool.errors import InputError, unknown
-from spdtool.io.eeg import edf
+from spdtool.errors import InputError
+from spdtool.io.eeg.edf import read_header
+from spdtool.io.eeg.edf_signals import SAMPLE_BYTES, open_edf
 from spdtool.io.eeg.fieldtrip import fieldtrip_variable
-from spdtool.io.eeg.headers import check_header, is_ant, marker_files
+from spdtool.io.eeg.headers import check_header, marker_files
 from spdtool.io.eeg.names import plain_name, type_by_name
+from spdtool.io.eeg.readers import reader_of
 from spdtool.io.eeg.stored import Channel, Stored, check_declared
-from spdtool.io.eeg.units import si_unit
 from spdtool.options.reading import ReadingOptions
 
-_READERS = {
-    ".edf": "edf",
-    ".bdf": "bdf",
-    ".vhdr": "brainvision",
-    ".fif": "fif",
-    ".fif.gz": "fif",
-    ".set": "eeglab",
-    ".cnt": "cnt",
-    ".mat": "fieldtrip",
-}
 _EPOCH_READERS = {
     "fif": "read_epochs",
     "eeglab": "read_epochs_eeglab",
     "fieldtrip": "read_epochs_fieldtrip",
 }
-_SAMPLE_BYTES = {"edf": 2, "bdf": 3}
-_MNE_EDF_FACTORS = {"uV": 1e-6, "\xb5V": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}  # all else is 1
 _UNITS = {"mag": "T", "grad": "T/m"}
 _KINDS = {"stim": "trigger", "misc": "auxiliary", "ref_meg": "reference sensor"}
 
@@ -50,9 +39,9 @@ def open_file(path: Path, options: ReadingOptions, bad: Collection[str]) -> Stor
             "it names its own channels, and --channel-names is for plain arrays.",
             "change names with --rename OLD=NEW.",
         )
-    reader = _reader(path, options)
+    reader = reader_of(path, options)
     arguments = {name: _literal(text) for name, text in options.reader_options.items()}
-    if reader in _SAMPLE_BYTES:
+    if reader in SAMPLE_BYTES:
         return _open_edf(path, reader, arguments)
     if reader == "fieldtrip":
         name = options.variable or fieldtrip_variable(path, None) or "data"
@@ -86,20 +75,6 @@ def _other_files(path: Path, reader: str, data: Any) -> list[Path]:
         size = sum(file.stat().st_size for file in {path, *files} if file.is_file())
         check_declared(len(data.ch_names), getattr(data, "n_times", 1), size)
     return [file for file in files if file.resolve() != path.resolve()]
-
-
-def _reader(path: Path, options: ReadingOptions) -> str:
-    """The name of MNE's reader, or "" to let MNE go by the extension."""
-    name = path.name.lower()
-    if options.reader:
-        known = [name[9:] for name in dir(mne.io) if name.startswith("read_raw_")]
-        if options.reader.lower() not in known:
-            raise unknown("reader", options.reader, known)
-        return options.reader.lower()
-    if name.endswith((".eeg", ".vmrk")) and path.with_suffix(".vhdr").exists():
-        raise InputError("it is one part of a BrainVision recording.", "give its .vhdr file.")
-    reader = next((reader for end, reader in _READERS.items() if name.endswith(end)), "")
-    return "ant" if reader == "cnt" and is_ant(path) else reader
 
 
 def _literal(text: str) -> Any:
@@ -173,40 +148,15 @@ def _describe_epochs(epochs: Any) -> Stored:
 
 
 def _open_edf(path: Path, reader: str, arguments: dict[str, Any]) -> Stored:
-    header = edf.read_header(path, _SAMPLE_BYTES[reader])
+    """MNE's options can name and type the signals, but it would resample them to one rate."""
+    read_header(path, SAMPLE_BYTES[reader])  # refuses a false one before MNE believes it
     if chosen := {"include", "exclude", "units"} & set(arguments):
         raise InputError(
             f'the reader option "{chosen.pop()}" is not passed on.',
             "use --channels, --exclude or --unit.",
         )
-    # MNE rounds an EDF's trigger codes down, so that 6.9999 is 6, unless it takes them for signals.
-    triggers = "auto" if reader == "bdf" else None
-    settings = {"encoding": "latin1", "exclude_after_unique": True, "stim_channel": triggers}
-    settings |= arguments
-    read = partial(getattr(mne.io, f"read_raw_{reader}"), path, preload=False, **settings)
-    raw = read()
-    channels = []
-    kinds = raw.get_channel_types()
-    states_volts = any(si_unit(s.unit) for s in header.signals if type_by_name(s.label) == "eeg")
-    for channel, signal, kind in zip(_channels(raw.info), header.signals, kinds, strict=True):
-        unit, factor = si_unit(signal.unit) or ("", 1.0)
-        gain = 1.0 if kind == "stim" else _MNE_EDF_FACTORS.get(signal.unit, 1.0)
-        sfreq = signal.samples / header.record_seconds
-        if states_volts and signal.unit and not unit and channel.kind == "eeg":  # mmHg, %, bpm
-            channel = replace(channel, kind="auxiliary")
-        channels.append(replace(channel, sfreq=sfreq, unit=unit, factor=factor / gain, gain=gain))
-    mixed = len({channel.sfreq for channel in channels}) > 1
-
-    def samples(picked: Sequence[Channel]) -> Array:
-        # MNE resamples all that it opened to the fastest signal, so open only those picked.
-        return _samples(read(include=[c.label for c in picked]) if mixed else raw, picked)
-
-    events, breaks = edf.read_timeline(path, header)
-    return Stored(
-        channels=channels,
-        samples=samples,
-        events=events,
-        breaks=breaks,
-        info=raw.info,
-        notes=[f"Split at {len(breaks)} gap(s) between records."] * bool(breaks),
-    )
+    settings = {"encoding": "latin1", "exclude_after_unique": True} | arguments
+    raw = getattr(mne.io, f"read_raw_{reader}")(path, preload=False, **settings)
+    kinds = zip(raw.ch_names, raw.get_channel_types(), strict=True)
+    coded = [label.lower() for label, kind in kinds if kind == "stim"]
+    return open_edf(path, reader, _channels(raw.info), coded)

@@ -12,8 +12,10 @@ from spdtool.errors import InputError, listed
 from spdtool.io.channels import is_named, without
 from spdtool.io.eeg import sidecars
 from spdtool.io.eeg.choice import MEG_KINDS, renamed, signal_channels, trigger_channels
+from spdtool.io.eeg.edf_signals import open_edf
 from spdtool.io.eeg.events import is_mark, marked, step_events
 from spdtool.io.eeg.exports import is_export, open_export
+from spdtool.io.eeg.readers import is_plain_edf, reader_of
 from spdtool.io.eeg.screening import screen
 from spdtool.io.eeg.spatial import interpolate, is_average, rereferenced
 from spdtool.io.eeg.stored import Channel, Stored
@@ -33,6 +35,8 @@ def read_meeg(path: Path, options: ReadingOptions, *, events: bool = True) -> Re
     with ExitStack() as guard:
         if is_export(path, options):
             stored = open_export(path, options)
+        elif is_plain_edf(path, options):
+            stored = open_edf(path, reader_of(path, options))
         else:
             from spdtool.io.eeg.formats import open_file
             from spdtool.io.eeg.guard import guarded
@@ -63,7 +67,7 @@ def _with_events(path: Path, stored: Stored, options: ReadingOptions, wanted: bo
     for trigger in triggers:
         codes = stored.samples([trigger])[0]
         if codes.dtype.kind == "f":
-            codes = np.round(np.nan_to_num(codes) / trigger.gain)
+            codes = np.round(np.nan_to_num(codes))
         if path.suffix.lower() == ".bdf":
             codes %= _BIOSEMI_CODES
         found += step_events(codes, trigger.sfreq, f"{trigger.name}/" * (len(triggers) > 1))

@@ -22,8 +22,6 @@ class Channel:
     unit: str = ""
     """The SI unit of the stored values times `factor`; "" if the file does not say."""
     factor: float = 1.0
-    gain: float = 1.0
-    """What the reader has multiplied the stored values by, which a trigger's codes must lose."""
     bad: bool = False
 
 
