@@ -1,5 +1,7 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -69,4 +71,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # A batch system ends a job with SIGTERM: leave as on Ctrl-C, removing unfinished files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    # Idle BLAS threads would otherwise spin for a tenth of a second, on cores that have work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    code = run(sys.argv[1:])
+    gc.freeze()  # or leaving would search every imported module for garbage
+    sys.exit(code)

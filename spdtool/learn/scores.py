@@ -1,6 +1,7 @@
 """How good held-out predictions are, with intervals that count units rather than rows."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,8 +79,6 @@ def estimate(measure: Measure, truth: Array, scores: Reals, units: Codes) -> Est
     For a share it is Wilson's interval at the number of rows that the jackknife variance implies
     (Korn and Graubard, 1998), which has a width even when every prediction is right.
     """
-    from scipy.special import stdtrit
-
     value = float(measure(truth, scores))
     groups = np.unique(units, return_inverse=True)[1] % _MOST_GROUPS
     count = groups.max() + 1
@@ -87,7 +86,7 @@ def estimate(measure: Measure, truth: Array, scores: Reals, units: Codes) -> Est
         return Estimate(value, np.nan, np.nan)
     others = np.array([measure(truth[groups != g], scores[groups != g]) for g in range(count)])
     variance = (count - 1) * others.var()
-    quantile = stdtrit(count - 1, 0.975)
+    quantile = student_quantile(int(count) - 1)
     if measure in REGRESSION.values():
         half = quantile * np.sqrt(variance)
         floor, ceiling = (-np.inf, 1.0) if measure is r2 else (0.0, np.inf)
@@ -102,3 +101,12 @@ def estimate(measure: Measure, truth: Array, scores: Reals, units: Codes) -> Est
 def confusion(truth: Codes, predicted: Codes, n_classes: int) -> Codes:
     """Counts (k, k), with a row for each true class."""
     return np.bincount(truth * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, -1)
+
+
+@cache
+def student_quantile(freedom: int) -> float:
+    """The 97.5% point of Student's t, to 1e-7. Importing SciPy for it would outlast a small fit."""
+    angles = np.linspace(0, np.pi / 2, 30_000)  # t = √ν tan θ has the density cos^(ν - 1) θ
+    density = np.cos(angles) ** (freedom - 1)
+    area = np.cumsum(density) - (density + density[0]) / 2
+    return float(np.sqrt(freedom) * np.tan(np.interp(0.95 * area[-1], area, angles)))

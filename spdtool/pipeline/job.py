@@ -33,6 +33,14 @@ class Job:
     def outputs(self) -> list[Path]:
         return [path for path in (self.output, self.path_options.get(SECOND_OUTPUT)) if path]
 
+    @property
+    def figure_formats(self) -> tuple[str, ...]:
+        return () if "none" in self.runtime.figures or not self.output else self.runtime.figures
+
+    @property
+    def is_report(self) -> bool:
+        return self.stage.name == "report"
+
     def input_files(self) -> list[Path]:
         """The files that the arguments name. Globs are expanded here, for YAML and Windows."""
         if self.stage.takes in (Takes.NOTHING, Takes.NAME, Takes.RECORDINGS):

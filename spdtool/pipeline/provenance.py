@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from spdtool.errors import InputError
-from spdtool.work import in_threads
+from spdtool.work import core_budget, in_threads
 
 _PACKAGES = ("spdtool", "numpy", "scipy", "mne", "nibabel", "scikit-learn")
 
@@ -22,7 +22,8 @@ def versions() -> dict[str, str]:
 def content_hashes(paths: Iterable[Path]) -> dict[str, str]:
     """SHA-256 by path; "" for what cannot be read, which its reader will report."""
     unique = list(dict.fromkeys(paths))
-    return dict(zip(map(str, unique), in_threads(_hash, unique), strict=True))
+    hashes = (in_threads if core_budget() > 1 else map)(_hash, unique)
+    return dict(zip(map(str, unique), hashes, strict=True))
 
 
 def protect_inputs(outputs: Iterable[Path], hashes: Container[str]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from spdtool.pipeline.provenance import (
     versions,
 )
 from spdtool.pipeline.recordings import RecordingWork
-from spdtool.report.drawing import draw, write_figure
+from spdtool.report.drawing import Rendering, drawing_aside, render
 
 Result = Artifact | Document
 
@@ -43,9 +44,11 @@ class Outcome:
 
 def execute(job: Job) -> Outcome:
     """Run one stage and write its outputs."""
-    with workers(job.runtime):
+    with workers(job.runtime), drawing_aside() if job.is_report else nullcontext():
         results = compute(job, RecordingWork(job.inputs))
-    return Outcome(results[0], publish(job, results))
+    main = results[0]
+    figures = render(main, job.figure_formats) if isinstance(main, Artifact) else {}
+    return Outcome(main, publish(job, results, figures))
 
 
 def compute(job: Job, recordings: RecordingWork) -> list[Result]:
@@ -74,18 +77,29 @@ def compute(job: Job, recordings: RecordingWork) -> list[Result]:
     return [stamp(result) for result in (results if isinstance(results, tuple) else [results])]
 
 
-def publish(job: Job, results: list[Result]) -> list[Path]:
+def publish(job: Job, results: list[Result], figures: Mapping[str, Rendering]) -> list[Path]:
     """Write results with their tables and figures. The main output takes its name last."""
     if not job.output:
         return []
     main = results[0]
-    writers = _beside(main, job.output, job.runtime.figures) if isinstance(main, Artifact) else {}
+    tables = _named(main.tables() if isinstance(main, Artifact) else {}, job.output, "tsv")
+    writers: dict[Path, Writer] = {path: partial(write_table, table) for path, table in tables}
+    writers |= _figure_writers(job, figures)
     for path, result in reversed(list(zip(job.outputs, results, strict=True))):
         writers[path] = result.write if isinstance(result, Document) else partial(write_npz, result)
-    sources = [main.meta.inputs, *(record.get("inputs", {}) for record in main.meta.history)]
+    return sorted(_write(writers, main.meta), key=lambda path: path != job.output)
+
+
+def publish_figures(job: Job, meta: Meta, figures: Mapping[str, Rendering]) -> list[Path]:
+    """Write the figures of a result that was published without them."""
+    return _write(_figure_writers(job, figures), meta)
+
+
+def _write(writers: dict[Path, Writer], meta: Meta) -> list[Path]:
+    sources = [meta.inputs, *(record.get("inputs", {}) for record in meta.history)]
     protect_inputs(writers, {digest for inputs in sources for digest in inputs.values()})
     write_files(writers)
-    return sorted(writers, key=lambda path: path != job.output)
+    return list(writers)
 
 
 def _read(job: Job, files: list[Path], recordings: RecordingWork) -> tuple[list[Any], Meta]:
@@ -131,16 +145,15 @@ def _advice() -> Iterator[list[str]]:
         yield advice
 
 
-def _beside(artifact: Artifact, output: Path, formats: tuple[str, ...]) -> dict[Path, Writer]:
+def _figure_writers(job: Job, figures: Mapping[str, Rendering]) -> dict[Path, Writer]:
+    return {
+        path: methodcaller("write", figure.files[suffix])
+        for suffix in job.figure_formats
+        for path, figure in _named(figures, job.outputs[0], suffix)
+    }
+
+
+def _named(items: Mapping[str, Any], output: Path, suffix: str) -> Iterator[tuple[Path, Any]]:
     """`x.tsv` and `x.png` for the main table and figure, `x.<name>.tsv` for the others."""
-
-    def named(items: Mapping[str, Any], suffix: str) -> Iterator[tuple[Path, Any]]:
-        for index, (name, item) in enumerate(items.items()):
-            yield output.with_suffix(f".{name}.{suffix}" if index else f".{suffix}"), item
-
-    tables = named(artifact.tables(), "tsv")
-    writers: dict[Path, Writer] = {path: partial(write_table, table) for path, table in tables}
-    figures = {} if "none" in formats else draw(artifact)
-    for suffix in formats:
-        writers |= {path: partial(write_figure, f, suffix) for path, f in named(figures, suffix)}
-    return writers
+    for index, (name, item) in enumerate(items.items()):
+        yield output.with_suffix(f".{name}.{suffix}" if index else f".{suffix}"), item

@@ -2,19 +2,21 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import groupby
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from spdtool.artifacts.base import Artifact
 from spdtool.errors import SpdtoolError
 from spdtool.io.atomic import UNFINISHED
 from spdtool.pipeline.executors import workers
 from spdtool.pipeline.job import Job
 from spdtool.pipeline.recordings import RecordingWork
 from spdtool.pipeline.reuse import Receipt, Signature, hashes_by_place, place_of, reason_to_run
-from spdtool.pipeline.runner import compute, publish
+from spdtool.pipeline.runner import compute, publish, publish_figures
+from spdtool.report.drawing import Rendering, drawing_aside, render_aside
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +36,10 @@ def forecast(jobs: list[Job], folder: Path) -> Iterator[tuple[Job, str]]:
 
 def run_study(jobs: list[Job], folder: Path) -> Iterator[tuple[Job, Receipt]]:
     """Run the stages whose inputs, options or code differ from the last run's."""
+    draws = any(job.figure_formats or job.is_report for job in jobs)
     with _sole_use_of(folder):
         for runtime, alike in groupby(jobs, lambda job: job.runtime):
-            with workers(runtime):
+            with workers(runtime), drawing_aside() if draws else nullcontext():
                 for job in alike:
                     yield job, _bring_up_to_date(job, folder)
 
@@ -55,9 +58,9 @@ def _bring_up_to_date(job: Job, folder: Path) -> Receipt:
         return earlier
     recordings = RecordingWork(job.inputs, folder / STATE / job.stage.name)
     results = compute(job, recordings)
-    written = publish(job, results)
+    written = publish(job, results, figures={})
     recordings.forget_unused()
-    meta = results[0].meta
+    main, meta = results[0], results[0].meta
     read = {place_of(name): digest for name, digest in meta.inputs.items()}
     # Hashes date from before the work, so a file edited meanwhile counts as changed next time.
     signature = given.having_read(read)
@@ -73,7 +76,15 @@ def _bring_up_to_date(job: Job, folder: Path) -> Receipt:
     if earlier and earlier.signature.options["output"] == signature.options["output"]:
         for outdated in earlier.intact_outputs() - receipt.outputs.keys():
             Path(outdated).unlink()
-    receipt.save(_receipt_path(folder, job))
+
+    def finish(figures: dict[str, Rendering]) -> None:
+        outputs = receipt.outputs | hashes_by_place(publish_figures(job, meta, figures))
+        receipt.model_copy(update={"outputs": outputs}).save(_receipt_path(folder, job))
+
+    if isinstance(main, Artifact) and job.figure_formats:
+        render_aside(main, job.figure_formats, finish)
+    else:
+        finish({})
     return receipt
 
 

@@ -1,13 +1,21 @@
 """Draw any artifact's figures, and save them reproducibly."""
 
+import io
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from spdtool.artifacts.base import Artifact
+from spdtool.work.standby import hand_over, standing_by
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+R = TypeVar("R")
 
 # No dates, so that equal results give equal files.
 _SAVING: dict[str, Any] = {
@@ -15,6 +23,14 @@ _SAVING: dict[str, Any] = {
     "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
 }
+_MOST_BYTES_COPIED = 2**26
+
+
+class Rendering(NamedTuple):
+    inches: float
+    """The figure's width."""
+    files: dict[str, bytes]
+    """By format."""
 
 
 def draw(artifact: Artifact) -> dict[str, "Figure"]:
@@ -33,8 +49,31 @@ def draw(artifact: Artifact) -> dict[str, "Figure"]:
     return figures
 
 
-def write_figure(figure: "Figure", suffix: str, stream: BinaryIO) -> None:
+def render(artifact: Artifact, formats: Sequence[str]) -> dict[str, Rendering]:
+    """The artifact's figures as files in memory."""
+    return {
+        name: Rendering(figure.get_figwidth(), {kind: _saved(figure, kind) for kind in formats})
+        for name, figure in (draw(artifact) if formats else {}).items()
+    }
+
+
+def drawing_aside() -> AbstractContextManager[None]:
+    """A block in which `render_aside` uses other processes, since Matplotlib holds the GIL."""
+    return standing_by("spdtool.report.style")
+
+
+def render_aside(
+    artifact: Artifact, formats: Sequence[str], then: Callable[[dict[str, Rendering]], R]
+) -> Future[R]:
+    """`then(render(...))`, which inside `drawing_aside` goes on while the caller does."""
+    is_large = sum(array.nbytes for array in artifact.arrays().values()) > _MOST_BYTES_COPIED
+    return hand_over(partial(render, artifact, formats), then, here=is_large)
+
+
+def _saved(figure: "Figure", kind: str) -> bytes:
     from spdtool.report.style import styled
 
+    stream = io.BytesIO()
     with styled():
-        figure.savefig(stream, format=suffix, **_SAVING[suffix])
+        figure.savefig(stream, format=kind, **_SAVING[kind])
+    return stream.getvalue()

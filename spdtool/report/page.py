@@ -1,7 +1,6 @@
 """The HTML report: a section per result, between the cohort and the methods."""
 
 import base64
-import io
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,7 +15,7 @@ import numpy as np
 from spdtool.artifacts.base import Artifact
 from spdtool.artifacts.columns import cell_text
 from spdtool.artifacts.embedding import Embedding
-from spdtool.report.drawing import draw, write_figure
+from spdtool.report.drawing import Rendering, render_aside
 from spdtool.report.methods import methods_paragraph, references_in
 from spdtool.report.scatter import Scatter, scatter_of
 from spdtool.work import track
@@ -66,8 +65,12 @@ def render_page(title: str, artifacts: Sequence[tuple[str, Artifact]]) -> str:
     """The page for artifacts, each with the name of its file."""
     records = _distinct(record for _, artifact in artifacts for record in artifact.lineage())
     results = [(name, artifact) for name, artifact in artifacts if artifact.kind != "covariances"]
-    sections = _cohort_section(records, artifacts)
-    sections += [_result_section(name, artifact) for name, artifact in track(results, "Figures")]
+    cohorts = [(name, artifact) for name, artifact in artifacts if artifact.kind == "covariances"]
+    drawn = [*results, *(cohorts if len(cohorts) == 1 else [])]
+    pending = [render_aside(one, list(_MEDIA), _pictures) for _, one in track(drawn, "Figures")]
+    pictures = [future.result() for future in pending]
+    sections = _cohort_section(records, cohorts, pictures.pop() if len(cohorts) == 1 else [])
+    sections += [_result_section(*pair, own) for pair, own in zip(results, pictures, strict=True)]
     methods = methods_paragraph(records)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("spdtool.report"),
@@ -107,11 +110,12 @@ def _distinct(records: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
 
 
 def _cohort_section(
-    records: Sequence[Mapping[str, Any]], artifacts: Sequence[tuple[str, Artifact]]
+    records: Sequence[Mapping[str, Any]],
+    cohorts: Sequence[tuple[str, Artifact]],
+    pictures: list[Picture],
 ) -> list[Section]:
     """What was read, from the history, so that it shows even if only results are given."""
     makers = [record for record in records if record.get("stage") in ("covariances", "simulate")]
-    cohorts = [(name, artifact) for name, artifact in artifacts if artifact.kind == "covariances"]
     if not makers and not cohorts:
         return []
     quality: dict[str, list[Any]] = {}
@@ -130,20 +134,20 @@ def _cohort_section(
         summary=summary,
         decisions=list(dict.fromkeys(line for record in makers for line in record["decisions"])),
         tables=[_table("quality", quality, _MOST_QUALITY_ROWS)] if quality else [],
-        pictures=_pictures(cohorts[0][1]) if len(cohorts) == 1 else [],
+        pictures=pictures,
         open_tables=True,
     )
     return [section]
 
 
-def _result_section(file: str, artifact: Artifact) -> Section:
+def _result_section(file: str, artifact: Artifact, pictures: list[Picture]) -> Section:
     return Section(
         title=_TITLES.get(artifact.kind, artifact.kind.capitalize()),
         file=file,
         summary=artifact.meta.summary,
         decisions=artifact.meta.decisions,
         tables=[_table(name, columns, _MOST_ROWS) for name, columns in artifact.tables().items()],
-        pictures=_pictures(artifact),
+        pictures=pictures,
         scatter=scatter_of(artifact) if isinstance(artifact, Embedding) else None,
     )
 
@@ -154,15 +158,11 @@ def _table(name: str, columns: Mapping[str, Any], most: int) -> Table:
     return Table(name, list(columns), rows, len(values[0]) if values else 0)
 
 
-def _pictures(artifact: Artifact) -> list[Picture]:
-    pictures = []
-    for name, figure in draw(artifact).items():
-        addresses = {}
-        for suffix, media in _MEDIA.items():
-            stream = io.BytesIO()
-            write_figure(figure, suffix, stream)
-            addresses[suffix] = (
-                f"data:{media};base64,{base64.b64encode(stream.getvalue()).decode()}"
-            )
-        pictures.append(Picture(name, round(110 * figure.get_figwidth()), addresses))
-    return pictures
+def _pictures(figures: Mapping[str, Rendering]) -> list[Picture]:
+    def address(suffix: str, content: bytes) -> str:
+        return f"data:{_MEDIA[suffix]};base64,{base64.b64encode(content).decode()}"
+
+    return [
+        Picture(name, round(110 * inches), {kind: address(kind, files[kind]) for kind in files})
+        for name, (inches, files) in figures.items()
+    ]

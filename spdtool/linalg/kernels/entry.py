@@ -63,7 +63,6 @@ def _spectra(
 def _logarithms(
     x: Stack,
     picks: Indices,
-    rules: Stack,
     out: Output,
     a: Tile,
     b: Tile,
@@ -75,7 +74,7 @@ def _logarithms(
     for first in range(0, len(x), WIDTH):
         load(x, picks, first, a, False)
         eigenvalues(a, size, work, turns, ends)
-        if not logarithm(size, work, rules, b):
+        if not logarithm(size, work, b):
             return False
         reflect_back(b, size, a, work)
         store(b, False, True, out, picks, first)

@@ -7,6 +7,8 @@ running products along its rows.
 
 import math
 
+import numpy as np
+
 from spdtool.linalg.kernels.lanes import row, spread
 from spdtool.linalg.kernels.layout import (
     BLOCK,
@@ -19,8 +21,21 @@ from spdtool.linalg.kernels.layout import (
 )
 from spdtool.linalg.kernels.tiles import Stack, Tile, compiled
 
+_NODE_COUNTS = (8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _TINY = 1e-200
 """Keeps running products from becoming subnormal, which is slow on some processors."""
+
+
+def _quadrature_rules() -> Stack:
+    """For each count in turn, the nodes t and the weights of dt / t, padded with zeros."""
+    rules = np.zeros((len(_NODE_COUNTS), 2, _NODE_COUNTS[-1]))
+    for rule, count in zip(rules, _NODE_COUNTS, strict=True):
+        nodes, weights = np.polynomial.legendre.leggauss(count)
+        rule[:, :count] = (nodes + 1) / 2, weights / (nodes + 1)
+    return rules
+
+
+_RULES = _quadrature_rules()
 
 
 @compiled
@@ -69,21 +84,21 @@ def _add_inverses(size: int, work: Tile, out: Tile) -> None:
 
 
 @compiled
-def logarithm(size: int, work: Tile, rules: Stack, out: Tile) -> bool:
+def logarithm(size: int, work: Tile, out: Tile) -> bool:
     """Fill the lower triangle of `out` after `eigenvalues`, unless T is too ill-conditioned."""
     root = _centre(size, work) ** 0.25
     needed = 17.0 / math.log((root + 1) / (root - 1 + 1e-9))  # for an error of 1e-15
-    if not 0 <= needed < rules.shape[2]:
+    if not 0 <= needed < _RULES.shape[2]:
         return False
     rule, node, constant = 0, 0, 0.0
-    while rules[rule, 0, int(needed)] == 0:
+    while _RULES[rule, 0, int(needed)] == 0:
         rule += 1
     for i in range(size):
         for k in range(i + 1):
             row(out, i)[k] = spread(0.0)
-    while node < rules.shape[2] and rules[rule, 0, node] > 0:
-        _factorize(size, work, node % BLOCK, rules[rule, 0, node], rules[rule, 1, node])
-        node, constant = node + 1, constant + rules[rule, 1, node]
+    while node < _RULES.shape[2] and _RULES[rule, 0, node] > 0:
+        _factorize(size, work, node % BLOCK, _RULES[rule, 0, node], _RULES[rule, 1, node])
+        node, constant = node + 1, constant + _RULES[rule, 1, node]
         if node % BLOCK == 0:
             _add_inverses(size, work, out)
     for i in range(size):

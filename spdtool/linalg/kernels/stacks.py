@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ Indices = NDArray[np.intp]
 _NONE = np.empty((0, 0, 0))
 _SEVERAL_LANES_EACH = {n: np.arange(n).repeat(WIDTH // n) for n in range(1, WIDTH // 2 + 1)}
 _LARGEST_KEPT = 64
-_NODE_COUNTS = (8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Kernels:
             return None if logs is None else _as_complex(logs)
         stack, size = _flat(x), x.shape[-1]
         out, room = np.empty_like(stack), (*_tiles(2, size, zeroed=True), *_work(size, False))
-        done = self.run(layout.LOGARITHMS, stack, _each(stack), _quadrature_rules(), out, *room)
+        done = self.run(layout.LOGARITHMS, stack, _each(stack), out, *room)
         return out.reshape(x.shape) if done else None
 
     def factor_diagonal(self, x: Matrices) -> Reals:
@@ -142,13 +141,3 @@ def _work(size: int, keep_rotations: bool) -> tuple[Reals, Reals, Indices]:
     """Room for twice the usual number of rotations, and four times the usual number of sweeps."""
     turns = _scratch(2 * size * (size + 8), 2) if keep_rotations else _NONE
     return _scratch(layout.WORK_ROWS, (size + 2) | 1), turns, np.empty(8 * size + 16, np.intp)
-
-
-@cache
-def _quadrature_rules() -> Reals:
-    """For each count in turn, the nodes t and the weights of dt / t, padded with zeros."""
-    rules = np.zeros((len(_NODE_COUNTS), 2, _NODE_COUNTS[-1]))
-    for rule, count in zip(rules, _NODE_COUNTS, strict=True):
-        nodes, weights = np.polynomial.legendre.leggauss(count)
-        rule[:, :count] = (nodes + 1) / 2, weights / (nodes + 1)
-    return rules
