@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spdtool.linalg import EPSILON, Matrices, Reals, adjoint, eigh, over_pieces, polar
-from spdtool.work import core_budget, in_threads
+from spdtool.work import core_budget, share_out
 
 _TIE = 1e-9
 """Relative difference below which two eigenvalues are one repeated eigenvalue."""
@@ -113,7 +113,7 @@ class Eigenspaces:
                 turns = phases(self.cosines(frame, axes), smoothing) * simple[axes]
                 total[:, axes] = (turns[:, None] @ self.vectors[axes])[:, 0].T
 
-        list((in_threads if shares > 1 else map)(pull_on, range(shares)))
+        share_out(pull_on, range(shares))
         for block in [] if self.crowded else self.repeated:
             basis = self._basis(block)
             left, cosines, right = np.linalg.svd(adjoint(basis) @ frame[:, block.axes])

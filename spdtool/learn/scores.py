@@ -105,7 +105,7 @@ def confusion(truth: Codes, predicted: Codes, n_classes: int) -> Codes:
 
 @cache
 def student_quantile(freedom: int) -> float:
-    """The 97.5% point of Student's t, to 1e-7. Importing SciPy for it would outlast a small fit."""
+    """The 97.5% point of Student's t, to 1e-6. Importing SciPy for it would outlast a small fit."""
     angles = np.linspace(0, np.pi / 2, 30_000)  # t = √ν tan θ has the density cos^(ν - 1) θ
     density = np.cos(angles) ** (freedom - 1)
     area = np.cumsum(density) - (density + density[0]) / 2

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from spdtool.errors import InputError, unknown
 from spdtool.linalg import Matrices, adjoint, diagonal, eigh, hermitian, trace
 from spdtool.optim.solution import Solution, Stop
-from spdtool.work import in_threads
+from spdtool.work import share_out
 
 Series = NDArray[Any]
 
@@ -57,8 +57,7 @@ def estimate(x: ArrayLike, estimator: str = "sample", shrinkage: float = 0.1) ->
         shrunk = _shrink(found, np.asarray(shrinkage)) if estimator == "shrunk" else found
         matrices[start : start + step] = shrunk
 
-    starts = range(0, len(stack), step)
-    list(in_threads(fill, starts) if len(starts) > 1 else map(fill, starts))
+    share_out(fill, range(0, len(stack), step))
     return matrices.reshape(*series.shape[:-1], series.shape[-2])
 
 

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from spdtool.errors import InputError
 from spdtool.signal.segments import Range, Samples
-from spdtool.work import in_threads
+from spdtool.work import share_out
 
 Band = tuple[float, float]
 
@@ -70,7 +70,7 @@ def filter_stretches(data: Samples, stretches: Sequence[Range], taps: Samples, e
             _convolve(rows[:, start : min(stop, end + len(taps))], taps, out[:, start:done])
         out[:, done:] = np.nan
 
-    list(in_threads(filter_group, range(0, len(data), share)))
+    share_out(filter_group, range(0, len(data), share))
     return filtered
 
 

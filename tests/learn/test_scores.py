@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.special import stdtrit
 from scipy.stats import binomtest
 from sklearn import metrics
 
 from spdtool.learn import scores
+from spdtool.learn.scores import student_quantile
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -39,3 +41,9 @@ def test_copies_of_a_subjects_row_do_not_narrow_the_interval():
     once = scores.estimate(scores.accuracy, truth, values, units)
     copies = (np.repeat(array, 30, axis=0) for array in (truth, values, units))
     assert scores.estimate(scores.accuracy, *copies) == pytest.approx(once)
+
+
+def test_student_quantile_is_that_of_scipy():
+    freedoms = range(1, 200)
+    ours = [student_quantile(freedom) for freedom in freedoms]
+    assert ours == pytest.approx(stdtrit(freedoms, 0.975), rel=1e-6)

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from matplotlib.image import imread
 
 from spdtool.io.npz import load
 from tests.cohorts import SPDTOOL, assert_same_results
@@ -61,3 +62,17 @@ def test_two_runs_in_one_folder_do_the_work_once(cli, study, undisturbed):
     assert [run.returncode for run in runs] == [0, 0]
     assert logs.count(b"classify: running") == logs.count(b"classify: reused") == 1
     assert_same_results("results", undisturbed)
+
+
+def test_figures_drawn_aside_are_those_drawn_in_turn(cli, root):
+    for name, jobs in {"aside": "-1", "in-turn": "1"}.items():
+        command = [*SPDTOOL, "run", root / "configs/demo.yaml", "--jobs", jobs, "-o", name]
+        subprocess.run(command, check=True, capture_output=True)
+    figures = sorted(path.name for path in Path("in-turn").glob("*.png"))
+    assert len(figures) > 8
+    assert figures == sorted(path.name for path in Path("aside").glob("*.png"))
+    for name in figures:
+        assert np.abs(imread(f"aside/{name}") - imread(f"in-turn/{name}")).mean() < 1e-4
+    assert "running" not in cli("run", root / "configs/demo.yaml", "-o", "aside").err
+    Path("aside/mds.png").unlink()
+    assert "mds: running" in cli("run", root / "configs/demo.yaml", "-o", "aside").err

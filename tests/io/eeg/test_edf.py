@@ -1,3 +1,8 @@
+import subprocess
+import sys
+
+import edfio
+import mne
 import numpy as np
 import pytest
 
@@ -94,6 +99,7 @@ def test_labels_that_name_one_channel_are_refused(tmp_path):
     [
         (236, b"99999999", "declares"),
         (256 + 7 * 216, b"99999999", "declares"),
+        (184, b"512     ", "not that of an EDF"),
         (252, b"9999", "not that of an EDF"),
         (244, b"-1      ", "no valid rate"),
         (244, b"1e-9    ", "too short for a filter"),
@@ -127,3 +133,56 @@ def test_a_trigger_pulse_is_no_epoch(tmp_path):
     with pytest.raises(InputError, match=r"(?s)trigger pulse.*--epoch"):
         covariances(path, events="1")
     assert covariances(path, events="1", epoch=(0, 2)).n_samples.tolist() == [2 * RATE] * 5
+
+
+def with_uneven_ranges(path, kind):
+    """Signals off centre, each with its own range, and BioSemi's status bits if it is a BDF."""
+    rng = np.random.default_rng(0)
+    signal, whole = (edfio.BdfSignal, edfio.Bdf) if kind == "bdf" else (edfio.EdfSignal, edfio.Edf)
+    data = rng.uniform(-300, 300, (6, 1)) + microvolts(seconds=400)
+    signals = [
+        signal(row, RATE, label=name, physical_dimension="uV")
+        for row, name in zip(data, NAMES, strict=True)
+    ]
+    if kind == "bdf":
+        bits = np.repeat([0, 5, 0, 300], 100 * RATE).astype("i4") - 2**23 + 2**20
+        signals.append(signal.from_digital(bits, RATE, label="Status", physical_range=(-1, 1)))
+    whole(signals, data_record_duration=0.25).write(path)
+    return path
+
+
+@pytest.mark.parametrize("kind", ["edf", "bdf"])
+@pytest.mark.parametrize("options", [{}, {"reader_options": "infer_types=true"}])
+def test_samples_are_those_of_mne(tmp_path, kind, options):
+    path = with_uneven_ranges(tmp_path / f"a.{kind}", kind)
+    recording = read(path, **options)
+    assert_close(recording.data, mne.io.read_raw(path, verbose="error").get_data(NAMES), 1e-14)
+    assert recording.events == ((("5", 100, 100), ("300", 300, 100)) if kind == "bdf" else ())
+
+
+def test_reader_options_type_the_signals(tmp_path):
+    path = write_edf(tmp_path / "a.edf", DATA)
+    assert read(path, reader_options='eog=["Fp1"]').dropped == {"Fp1": "eog"}
+
+
+@pytest.mark.parametrize(
+    ("maximum", "outcome"), [(b"3276,7  ", None), (b"-3276.7 ", "no range"), (b"high    ", "range")]
+)
+def test_a_range_with_a_comma_no_width_or_no_number(tmp_path, maximum, outcome):
+    path = patched(write_edf(tmp_path / "a.edf", DATA), 256 + 7 * 112, maximum)
+    if outcome == "range":
+        with pytest.raises(InputError, match=r"range of Fp1 as .*high"):
+            read(path)
+    elif outcome:
+        assert "no range, and so no scale, for Fp1." in read(path).notes[0]
+    else:
+        assert_close(read(path).data, DATA * 1e-6)
+
+
+def test_a_folder_of_edf_files_needs_neither_mne_nor_scipy(tmp_path):
+    for seed in range(3):
+        write_edf(tmp_path / f"s{seed}.edf", microvolts(seed=seed))
+    call = ["covariances", str(tmp_path), "--figures", "none", "-o", str(tmp_path / "c.npz")]
+    code = f"import sys; from spdtool.cli.main import run; assert run({call!r}) == 0;"
+    check = "assert not {'mne', 'scipy', 'joblib'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code + check], check=True)
