@@ -20,7 +20,7 @@ from spdtool.stages.measuring import sentences
 from spdtool.stages.measuring.cohort import measure_cohort
 from spdtool.stages.measuring.quality import MUCH_SHORTER, Facts, decisions_of, quality_table
 from spdtool.stages.measuring.roster import Roster, find, per_recording, require_known_names
-from spdtool.stages.measuring.spans import event_name
+from spdtool.stages.measuring.spans import event_name, fits
 from spdtool.stages.recordings import Recordings
 
 _MUCH_LOUDER = 30
@@ -108,7 +108,7 @@ def _require_events(
     found = set(data.obs["event"].tolist()) if options.events else set()
     labels = sorted({label for facts in records for label in facts["events"]})
     for request in options.events:
-        if event_name(request) not in found:
+        if event_name(request) not in found or not any(fits(label, request) for label in labels):
             raise unknown("usable event", request.rpartition("=")[0] or request, labels)
 
 

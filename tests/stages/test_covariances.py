@@ -127,6 +127,7 @@ def test_events_with_an_epoch_or_their_own_duration(fif):
     ("options", "message"),
     [
         ({"events": "go,og", "epoch": (0, 1)}, 'event "og"'),
+        ({"events": "go=move,og=move", "epoch": (0, 1)}, 'event "og"'),
         ({"events": "stop"}, "(?s)none of the events stop.*it has go"),
         ({"events": "go"}, "--epoch"),
         ({"epoch": (0, 1)}, "--events"),

@@ -24,6 +24,10 @@ _SUBJECT_FILE = re.compile(rf"{_SUBJECT_FOLDER.pattern}|(s|p|participant)[-_]?\d
 _DEEPEST = 5
 """How many folders above a file may name its subject."""
 
+_NUMBERED = re.compile(r"(.*\D)(\d{1,2})")
+_FEWEST_REPEATED = 3
+"""Two names with two numbers each may as well be two small groups."""
+
 _OCCASIONS = "run|ses|sess|session|visit|block|day|timepoint|cond|condition|state"
 # Sizes are spelled out, since aal_044 and CC110033 hold subjects' numbers, and Shen is a name too.
 _ATLASES = (
@@ -105,10 +109,26 @@ def check_guesses(subjects: Sequence[str], origins: Sequence[str]) -> list[str]:
             )
     if not places:
         return []
+    _refuse_numbered_repeats(places)
     return [
         f"Guessed the subjects ({listed(places, 4)}) from the {listed(sorted(every), 3)}; "
         "{subject} in the pattern, or --subject, states them."
     ]
+
+
+def _refuse_numbered_repeats(subjects: Iterable[str]) -> None:
+    """Many names with few numbers each, as in anna_1 and anna_2, are probably repeated visits."""
+    by_name: dict[str, dict[int, str]] = defaultdict(dict)
+    for match in filter(None, map(_NUMBERED.fullmatch, subjects)):
+        by_name[match[1]][int(match[2])] = match[0]
+    repeated = [sorted(found.values()) for found in by_name.values() if len(found) > 1]
+    numbers = {number for found in by_name.values() for number in found}
+    if len(repeated) >= max(len(numbers), _FEWEST_REPEATED):
+        raise UnclearSubjectError(
+            f"the paths do not say whether {listed(repeated[0], 3)} are one subject or several.",
+            "where the recordings are read, use a pattern such as '{subject}_{session}.edf', or "
+            "give --subject '{name}' or '{folder}' if each is another person.",
+        )
 
 
 def _origin(kind: str, folder: str) -> str:

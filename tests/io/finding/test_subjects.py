@@ -74,6 +74,18 @@ def test_one_folder_does_not_become_two_subjects():
         subjects("anna")
 
 
+@pytest.mark.parametrize("form", ["{}_{}.csv", "{}{}.csv", "{}-0{}/aal.csv"])
+def test_numbered_visits_do_not_become_subjects(form):
+    write(*(f"x/{form.format(name, visit)}" for name in ("anna", "bob", "cy") for visit in (1, 2)))
+    with pytest.raises(InputError, match=r"whether anna\S*1, anna\S*2 are one subject"):
+        subjects("x/**/*.csv")
+
+
+def test_numbered_members_of_groups_are_subjects():
+    write(*(f"x/{group}_{n}.csv" for group in ("mild", "severe", "control") for n in range(5)))
+    assert len(set(subjects("x"))) == 15
+
+
 def test_a_loop_is_refused_like_one_call(cli):
     write("anna/x.csv", "bob/x.csv", "anna/aal.csv", "bob/aal.csv")
     for name in ("anna/x", "bob/x"):
