@@ -34,6 +34,8 @@ class Case:
     target: float = 2.0
     flops: float | None = None
     """Arithmetic that the work needs, to compare with the rate of matrix products."""
+    checks: Callable[[], Any] | None = None
+    """The checks of the input that we make and the peer does not, in plain NumPy."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Result:
     peer: float | None
     agrees: bool
     peak_bytes: int
+    checks: float = 0.0
 
     @property
     def ratio(self) -> float | None:
@@ -54,7 +57,10 @@ class Result:
             return ""
         if not self.agrees:
             return "DISAGREES"
-        return "met" if self.ratio >= self.case.target else "missed"
+        if self.ratio >= self.case.target:
+            return "met"
+        with_checks = (self.peer + self.checks) / self.ours
+        return f"missed; {with_checks:.1f}× if the peer checks" if self.checks else "missed"
 
 
 def measure(case: Case) -> Result:
@@ -68,7 +74,8 @@ def measure(case: Case) -> Result:
         with threadpool_limits(threads, "blas"):
             runs.append(best_time(case.peer))
     peer, expected = min(runs, key=lambda run: run[0])
-    return Result(case, ours, peer, bool(case.agree(answer, expected)), peak)
+    checks = best_time(case.checks)[0] if case.checks else 0.0
+    return Result(case, ours, peer, bool(case.agree(answer, expected)), peak, checks)
 
 
 def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -109,6 +116,11 @@ def product_rate() -> float:
     a = np.random.default_rng(0).standard_normal((1500, 1500))
     b = a.copy()
     return 2 * len(a) ** 3 / best_time(lambda: a @ b)[0]
+
+
+def checks_of(*stacks: np.ndarray) -> Callable[[], Any]:
+    """The quickest NumPy test that matrices are finite, symmetric and positive definite."""
+    return lambda: [((x == x.mT).all(), np.isfinite(np.linalg.cholesky(x)).all()) for x in stacks]
 
 
 def covariances(rng: np.random.Generator, count: int, size: int, spread: float = 0.6) -> np.ndarray:

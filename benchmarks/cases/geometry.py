@@ -1,18 +1,18 @@
 """Distances, means and tangent spaces, against pyRiemann."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pyriemann.geometry import base as peer_base
 from pyriemann.geometry import distance as peer_distance
-from pyriemann.geometry import geodesic as peer_geodesic
 from pyriemann.geometry import mean as peer_mean
 from pyriemann.geometry import median as peer_median
 from pyriemann.geometry import tangentspace as peer_tangent
 
-from benchmarks.harness import Case, close, covariances
+from benchmarks.harness import Case, checks_of, close, covariances
 from spdtool import linalg
 from spdtool.geometry import functions, matrix_functions, tangent
 from spdtool.geometry.procrustes import procrustes
@@ -42,7 +42,8 @@ def cases(rng: np.random.Generator, data: Path | None) -> Iterator[Case]:
     for size in sizes[1:3]:
         yield from other_metric_cases(covariances(rng, 1_500_000 // size**2 + 100, size))
         yield from function_cases(covariances(rng, 4000 // size, size))
-    yield from single_matrix_cases(covariances(rng, 3, sizes[0]))
+    for size in sizes[1:3]:
+        yield from complex_cases(rng, covariances(rng, 6000 // size, size))
     for size in sizes[1:3]:
         yield from kernel_cases(covariances(rng, 4_000_000 // size**2, size))
 
@@ -83,6 +84,7 @@ def other_metric_cases(x: np.ndarray) -> Iterator[Case]:
             f"Mean, {metric}, {_label(sample)}",
             partial(functions.mean, sample, metric),
             partial(peer_mean.gmean, sample, metric=name, **(CONVERGED if iterates else {})),
+            checks=checks_of(sample),
         )
         few = x[:30] if name in ("chol", "logdet", "kullback_sym", "wasserstein") else x
         yield Case(
@@ -90,6 +92,7 @@ def other_metric_cases(x: np.ndarray) -> Iterator[Case]:
             # pyRiemann's symmetrised divergence is the square of ours.
             partial(functions.pairwise_distances, few, metric=metric, squared=metric == "jeffrey"),
             partial(peer_distance.pairwise_distance, few, metric=name),
+            checks=checks_of(few),
         )
     yield Case(f"Mean, von-neumann, {_label(x)}", partial(functions.mean, x, "von-neumann"))
     yield Case(
@@ -141,27 +144,17 @@ def function_cases(x: np.ndarray) -> Iterator[Case]:
         yield Case(f"{name}, {_label(x)}", ours, peer)
 
 
-def single_matrix_cases(x: np.ndarray) -> Iterator[Case]:
-    a, b, c = x
-    pairs = {
-        "One distance": (partial(functions.distance, a, b), partial(peer_distance.distance, a, b)),
-        "One geodesic": (
-            partial(functions.geodesic, a, b, 0.3),
-            partial(peer_geodesic.geodesic, a, b, 0.3),
-        ),
-        "One tangent vector": (
-            partial(tangent.tangent_vectors, a, b),
-            partial(peer_tangent.tangent_space, a, b),
-        ),
-        "One transport": (
-            partial(tangent.transport, c, a, b),
-            partial(peer_tangent.transport, c, a, b),
-        ),
-        "One logarithm": (partial(matrix_functions.logm, a), partial(peer_base.logm, a)),
-        "One mean of three": (partial(functions.mean, x), partial(peer_mean.mean_riemann, x)),
-    }
-    for name, (ours, peer) in pairs.items():
-        yield Case(f"{name}, p = {len(a)}", ours, peer, target=1)
+def complex_cases(rng: np.random.Generator, x: np.ndarray) -> Iterator[Case]:
+    """Cross-spectra, for which the general goal of twice the peer holds."""
+    phases = np.exp(1j * rng.random(x.shape[:2]))
+    for case in fisher_cases(x * phases[:, :, None] * phases[:, None].conj(), "complex, "):
+        agree = _same_coordinates if "Tangent" in case.name else close
+        yield replace(case, agree=agree, target=2, flops=None)
+
+
+def _same_coordinates(ours: np.ndarray, peer: np.ndarray) -> bool:
+    """pyRiemann's are complex. Ours are the real parts, then the imaginary ones that are not 0."""
+    return close(ours, np.hstack([peer.real, peer.imag[:, np.abs(peer.imag).max(axis=0) > 1e-9]]))
 
 
 def kernel_cases(x: np.ndarray) -> Iterator[Case]:

@@ -46,7 +46,6 @@ from spdtool.linalg.products import (
     paired_spectra,
     positive_eigh,
     product_spectra,
-    relative_spectra,
 )
 from spdtool.linalg.vectors import unvectorize, vectorize
 
@@ -88,7 +87,6 @@ __all__ = [
     "positive_eigh",
     "powm",
     "product_spectra",
-    "relative_spectra",
     "sandwich",
     "spectral",
     "sqrtm",

@@ -10,7 +10,7 @@ from spdtool.errors import InputError
 from spdtool.linalg.arrays import Matrices, Reals, adjoint, frobenius_inner, hermitian, is_finite
 from spdtool.linalg.chunks import over_stack
 from spdtool.linalg.decompositions import eigvalsh, logdet
-from spdtool.linalg.dispatch import FACTOR, kernels_for
+from spdtool.linalg.dispatch import FACTOR, SYMMETRY, kernels_for
 
 _ONE_PASS = 4096
 """Entries too few for pieces, or for BLAS to start threads."""
@@ -118,7 +118,7 @@ def _holds(test: Callable[[Matrices], bool], x: Matrices) -> bool:
 
 def _is_plainly_hermitian(x: Matrices) -> bool:
     """A quick test that accepts the usual input: finite, and Hermitian but for rounding."""
-    if kernels := kernels_for(FACTOR, x):
+    if kernels := kernels_for(SYMMETRY, x):
         return kernels.is_symmetric(x, _ROUNDING)
     if x.dtype == float and x.tobytes() == x.mT.tobytes():
         return is_finite(x)

@@ -52,7 +52,7 @@ def invert_factor(factor: Matrices) -> Matrices:
 
 
 def inverse(x: Matrices) -> Matrices:
-    """Inverse of positive definite matrices."""
+    """Inverse of positive definite matrices. It fails on others."""
     return over_stack(lambda piece: _factorized(INVERSE, "inverse", _inverse, piece), x)
 
 
@@ -114,6 +114,7 @@ def _inverse_factor(x: Matrices) -> Matrices:
 
 
 def _inverse(x: Matrices) -> Matrices:
+    np.linalg.cholesky(x)  # fails where the kernel does
     return hermitian(np.linalg.inv(x))
 
 

@@ -32,8 +32,9 @@ class Job(NamedTuple):
 EIGENVALUES = Job(20e-9, 400, (2, 3), 100, takes_complex=True)
 EIGENVECTORS = Job(35e-9, 208, (1, 3), 9)
 LOGARITHM = Job(35e-9, 400, (3, 4), 200, takes_complex=True)
-INVERSE = Job(10e-9, 300, (2, 3), 400)
-FACTOR = Job(3e-9, 200, (3, 3), 2000)
+INVERSE = Job(10e-9, 600, (1, 1), 16)
+FACTOR = Job(3e-9, 600, (1, 1), 1200)
+SYMMETRY = Job(1e-9, 600, (3, 4), 2000)
 
 
 class _State:

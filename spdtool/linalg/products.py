@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spdtool.linalg.arrays import Matrices, Reals, adjoint, sandwich
-from spdtool.linalg.chunks import calm_blas, over_stack
-from spdtool.linalg.decompositions import cholesky, eigh, eigvalsh, inverse_factor
+from spdtool.linalg.chunks import over_stack
+from spdtool.linalg.decompositions import cholesky, eigh, eigvalsh
 from spdtool.linalg.dispatch import EIGENVALUES, kernels_for
 
 _TRUSTED_RATIO = 1e-8
@@ -34,16 +34,6 @@ def congruent_eigh(a: Matrices, x: Matrices) -> tuple[Reals, Matrices]:
 def product_spectra(a: Matrices, b: Matrices) -> Reals:
     """Squared singular values (..., p) of A B, for invertible A and B."""
     return over_stack(_product_spectra, a, b, label="Eigenvalues")
-
-
-def relative_spectra(a: Matrices, b: Matrices) -> Reals:
-    """Eigenvalues (..., p) of B⁻¹A, which fails unless both are positive definite."""
-    if a.ndim > 2 or b.ndim > 2:
-        return product_spectra(inverse_factor(b), cholesky(a))
-    # Reversed, the factors are upper triangles, which need no pivoting.
-    with calm_blas(len(a)):
-        factors = np.linalg.cholesky(np.array([a, b]))[:, ::-1, ::-1]
-        return _squared_singular_values(np.linalg.solve(factors[1], factors[0]))
 
 
 def paired_spectra(

@@ -82,17 +82,18 @@ def test_logarithm_declines_what_it_cannot_do_accurately(kernels, smallest):
     assert kernels.logm(x) is None
 
 
-@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("size", [*SIZES, 8, 9, 16, 17, 24, 121])
 @pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
-def test_factors_and_their_products(kernels, size, scale):
+@pytest.mark.parametrize("count", [2, COUNT])
+def test_factors_and_their_products(kernels, size, scale, count):
     rng = np.random.default_rng(size)
-    x = scale * positive(rng, COUNT, size)
+    x = scale * positive(rng, count, size)
     factors = np.linalg.cholesky(x)
     whiteners = np.linalg.inv(factors)
     assert_close(kernels.cholesky(x)[1], factors, 1e-13)
     assert_close(kernels.inverse_factor(x)[1], whiteners, 1e-12)
     assert_close(kernels.inverse(x)[1], np.linalg.inv(x), 1e-12)
-    rows, columns = rng.integers(COUNT, size=(2, 21))
+    rows, columns = rng.integers(count, size=(2, 21))
     expected = np.linalg.svdvals(whiteners[rows] @ factors[columns]) ** 2
     assert_close(kernels.paired_spectra(whiteners, rows, factors, columns), expected, 1e-12)
 
@@ -159,6 +160,21 @@ def test_any_memory_layout_gives_the_same_result(kernels, form):
     }[form]
     for function in (kernels.eigvalsh, kernels.logm, lambda x: kernels.inverse(x)[1]):
         assert np.array_equal(function(view), function(view.copy(order="C")))
+
+
+@pytest.mark.parametrize("size", [5, 8, 19, 40])
+def test_a_matrix_factorised_in_turn_is_as_accurate_as_lapack_after_any_other(kernels, size):
+    rng = np.random.default_rng(size)
+    grading = np.logspace(0, -12, size)
+    graded = positive(rng, 1, size)[0] * np.outer(grading, grading)
+    for x in (graded, graded[::-1, ::-1], with_spectra(rng, grading)):
+        for spoilt in (np.full((size, size), np.nan), -np.eye(size), np.ones((size, size))):
+            assert np.isnan(kernels.inverse(spoilt)[0][-1])
+        factor, spread = kernels.cholesky(x)[1], np.sqrt(x.diagonal())
+        assert np.abs((factor @ factor.T - x) / np.outer(spread, spread)).max() < 1e-14
+        whitener = kernels.inverse_factor(x)[1]
+        allowed = 1e-14 * np.abs(factor) @ np.abs(whitener)
+        assert (np.abs(factor @ whitener - np.eye(size)) <= allowed).all()
 
 
 def test_threads_do_not_share_scratch(kernels):

@@ -26,7 +26,7 @@ from spdtool.linalg import (
     logm,
     over_stack,
     paired_spectra,
-    relative_spectra,
+    product_spectra,
     sqrtm,
     unvectorize,
     unwhiten,
@@ -57,7 +57,7 @@ class AffineInvariant(Metric):
         return self._scalar_square(np.log(values)).sum(axis=-1)
 
     def _squared_distance(self, a: Matrices, b: Matrices) -> Reals:
-        return self._from_spectra(relative_spectra(a, b))
+        return self._from_spectra(product_spectra(inverse_factor(b), cholesky(a)))
 
     def geodesic(self, a: Matrices, b: Matrices, t: Times) -> Matrices:
         values, frame = diagonalize_jointly(a, b)

@@ -148,19 +148,23 @@ class InverseEuclidean(Flat):
     """φ(X) = X⁻¹. Its mean is the harmonic mean."""
 
     name = "inverse-euclidean"
+    factorizes = factorizes_sets = True
     _lightness = 2
 
-    def _image(self, frame: Matrices) -> Matrices:
-        return inverse(frame)
+    def _frame(self, x: Matrices) -> tuple[Matrices, Matrices]:
+        return x, inverse(x)
+
+    def _image(self, frame: tuple[Matrices, Matrices]) -> Matrices:
+        return frame[1]
 
     def _unchart(self, image: Matrices) -> Matrices:
         return inverse(image)
 
-    def _push(self, frame: Matrices, tangent: Matrices) -> Matrices:
-        return -congruence(inverse(frame), tangent)
+    def _push(self, frame: tuple[Matrices, Matrices], tangent: Matrices) -> Matrices:
+        return -congruence(frame[1], tangent)
 
-    def _pull(self, frame: Matrices, change: Matrices) -> Matrices:
-        return -congruence(frame, change)
+    def _pull(self, frame: tuple[Matrices, Matrices], change: Matrices) -> Matrices:
+        return -congruence(frame[0], change)
 
 
 class LogEuclidean(Flat):

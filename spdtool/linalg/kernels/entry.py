@@ -1,4 +1,4 @@
-"""The four kernels, and the one function through which Python calls them."""
+"""The kernels' loops over a stack, and the one function through which Python calls them."""
 
 from typing import Annotated, Any
 
@@ -8,6 +8,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from spdtool.linalg.kernels.eigen import eigenvalues, eigenvector_rows, store_sorted
+from spdtool.linalg.kernels.elimination import factors_in_turn
 from spdtool.linalg.kernels.householder import reflect_back
 from spdtool.linalg.kernels.lanes import any_above, gather, if_above, magnitude, matrices, spread
 from spdtool.linalg.kernels.layout import (
@@ -15,6 +16,7 @@ from spdtool.linalg.kernels.layout import (
     DIAGONAL,
     DIAGONAL_ONLY,
     FACTORS,
+    FACTORS_IN_TURN,
     INVERSE,
     INVERSE_FACTOR,
     LOGARITHMS,
@@ -151,4 +153,6 @@ def run(kernel: int, words: Words) -> bool:
         return _logarithms(*_arguments(_logarithms, words))
     if kernel == FACTORS:
         return _factors(*_arguments(_factors, words))
+    if kernel == FACTORS_IN_TURN:
+        return factors_in_turn(*_arguments(factors_in_turn, words))
     return _symmetry(*_arguments(_symmetry, words))

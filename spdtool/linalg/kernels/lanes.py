@@ -66,17 +66,23 @@ _define_arithmetic("fmul", operator.mul, operator.imul)
 _define_arithmetic("fdiv", operator.truediv)
 
 
+def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    offset = builder.mul(values[1], builder.extract_value(array.strides, 0))
+    pointer = context.get_value_type(signature.return_type)
+    return cgutils.pointer_add(builder, array.data, offset, pointer)
+
+
 @intrinsic
 def row(context: Any, tile: Any, index: Any) -> Any:
     """A pointer to one row of a tile. Nothing checks its bounds."""
+    return types.CPointer(_LANES)(tile, types.intp), _pointer
 
-    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array = context.make_array(tile)(context, builder, values[0])
-        offset = builder.mul(values[1], builder.extract_value(array.strides, 0))
-        pointer = context.get_value_type(signature.return_type)
-        return cgutils.pointer_add(builder, array.data, offset, pointer)
 
-    return types.CPointer(_LANES)(tile, types.intp), code
+@intrinsic
+def numbers(context: Any, array: Any, index: Any) -> Any:
+    """A pointer to the plain numbers of `array[index]`, all in one run."""
+    return types.CPointer(types.float64)(array, types.intp), _pointer
 
 
 @intrinsic

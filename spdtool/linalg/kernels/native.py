@@ -4,6 +4,7 @@ import ctypes
 from array import array
 from typing import Any
 
+import numpy as np
 from llvmlite import binding as llvm
 from numpy.typing import NDArray
 
@@ -33,6 +34,8 @@ def target_machine() -> Any:
 
 def link(code: bytes) -> Kernels:
     """Load an object file that `build` wrote."""
+    # Having freed one large block, glibc stops unmapping smaller ones, like the kernels' scratch.
+    np.empty(2**21)
     llvm.check_jit_execution()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
