@@ -22,7 +22,6 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
-    "axes.titley": 1.0,  # or every layout measures the ticks again, to see if they are in the way
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "figure.dpi": 150,
