@@ -83,10 +83,15 @@ def _obtain(saving: float) -> Kernels | None:
         if _state.kernels:
             return _state.kernels
         _state.forgone += saving
-        if _state.forgone > _COMPILE_SECONDS * allocated_cores():
+        # A compiler in the background will get its turn, so only a much longer job waits for one.
+        if _state.forgone > _COMPILE_SECONDS * allocated_cores() * (4 if _state.started else 1):
             load_kernels()
-        elif _state.forgone > _NOTICEABLE_SECONDS and not _state.started:
+        elif _state.forgone > _NOTICEABLE_SECONDS and not _state.started and _has_whole_machine():
             _state.started = True
-            if allocated_cores() == enforced_cores():  # or it could take another job's core
-                cache.compile_when_idle(then=lambda: setattr(_state, "looked", False))
+            cache.compile_when_idle(then=lambda: setattr(_state, "looked", False))
     return _state.kernels
+
+
+def _has_whole_machine() -> bool:
+    """Whether no further process could take a core that the batch system gave to another job."""
+    return allocated_cores() == enforced_cores()

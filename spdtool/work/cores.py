@@ -19,6 +19,7 @@ def allocated_cores() -> int:
     return max(1, min([enforced_cores(), *(int(count) for count in granted if count.isdigit())]))
 
 
+@cache
 def enforced_cores() -> int:
     """The cores that the operating system allows. Asking joblib would add 50 ms to each command."""
     cores = (

@@ -63,6 +63,11 @@ def test_some_work_starts_the_compiler_and_its_kernels_are_taken_up(compiler, mo
         assert dispatch.kernels_for(JOB, unsuited) is None
 
 
+def test_a_long_job_stops_waiting_for_the_background(compiler):
+    offers = [dispatch.kernels_for(JOB, STACK) for _ in range(667)]
+    assert (offers, compiler[1:]) == ([None] * 666 + ["compiled"], ["now"])
+
+
 def test_a_batch_job_compiles_on_its_own_cores_once_that_repays_it(compiler, monkeypatch):
     monkeypatch.setattr(dispatch, "enforced_cores", lambda: 64)
     offers = [dispatch.kernels_for(JOB, STACK) for _ in range(167)]

@@ -101,4 +101,4 @@ def test_a_containers_quota_caps_the_cores(tmp_path, monkeypatch, files, expecte
         (tmp_path / name).write_text(text)
     monkeypatch.setattr("spdtool.work.cores._CONTROL_GROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    assert enforced_cores() == expected
+    assert enforced_cores.__wrapped__() == expected
