@@ -44,7 +44,7 @@ np.savez(sys.argv[2], **{{"parts/%d/data" % n: raw.get_data() for n, raw in enum
 """
 INSPECT_SCRIPT = f"""{_EACH_RAW}
 values = (np.linalg.eigvalsh(np.cov(raw.filter(3, 40).get_data())) for raw in raws)
-np.savez(sys.argv[2], **{{"obs/rank": [(v > 1e-8 * v[-1]).sum() for v in values]}})
+np.savez(sys.argv[2], **{{"obs/rank": [(v > 1e-6 * v[-1]).sum() for v in values]}})
 """
 NO_FIGURE = ("--figures", "none")
 

@@ -11,7 +11,8 @@ from spdtool.linalg.kernels import cache
 from spdtool.linalg.kernels.stacks import Kernels
 from spdtool.work.cores import allocated_cores, enforced_cores
 
-_SMALL = 80
+_SMALL = 140
+_FEWEST_COMPLEX = 5
 _NOTICEABLE_SECONDS = 0.05
 _COMPILE_SECONDS = 5.0
 
@@ -29,8 +30,8 @@ class Job(NamedTuple):
     """Whether it works on complex matrices too, as real ones of twice the size."""
 
 
-EIGENVALUES = Job(20e-9, 400, (2, 3), 100, takes_complex=True)
-EIGENVECTORS = Job(35e-9, 208, (1, 3), 9)
+EIGENVALUES = Job(20e-9, 400, (2, 4), 100, takes_complex=True)
+EIGENVECTORS = Job(35e-9, 208, (1, 6), 9)
 LOGARITHM = Job(35e-9, 400, (3, 4), 200, takes_complex=True)
 INVERSE = Job(10e-9, 600, (1, 1), 16)
 FACTOR = Job(3e-9, 600, (1, 1), 1200)
@@ -57,7 +58,8 @@ def kernels_for(job: Job, x: Any, count: int | None = None) -> Kernels | None:
     if x.dtype == float:
         fits = size <= job.largest
     else:
-        fits = job.takes_complex and x.dtype == complex and size <= _SMALL
+        is_enough = entries >= _FEWEST_COMPLEX * size**2
+        fits = job.takes_complex and x.dtype == complex and size <= _SMALL and is_enough
     return (_state.kernels or _obtain(job.saving * entries)) if fits else None
 
 

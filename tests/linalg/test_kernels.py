@@ -127,13 +127,14 @@ def test_geometry_is_the_same_with_and_without_kernels(kernels, monkeypatch, spr
         assert_close(ours, plain, 1e-8)
 
 
-@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("size", [*SIZES, 17, 24, 70])
 @pytest.mark.parametrize("count", range(1, 6))
 def test_a_few_matrices_that_share_the_lanes(kernels, size, count):
     for x in hard_matrices(np.random.default_rng(size), size):
         values, vectors = kernels.eigh(x[:count])
         allowed = 3e-14 * np.abs(x[:count]).sum(axis=(1, 2), keepdims=True)
-        assert (np.abs(values - np.linalg.eigvalsh(x[:count])[:, ::-1]) <= allowed[:, 0]).all()
+        for found in (values, kernels.eigvalsh(x[:count])):
+            assert (np.abs(found - np.linalg.eigvalsh(x[:count])[:, ::-1]) <= allowed[:, 0]).all()
         assert (np.abs(x[:count] @ vectors - vectors * values[:, None]) <= allowed).all()
         assert np.abs(vectors.mT @ vectors - np.eye(size)).max() < 3e-14
 
@@ -175,6 +176,19 @@ def test_a_matrix_factorised_in_turn_is_as_accurate_as_lapack_after_any_other(ke
         whitener = kernels.inverse_factor(x)[1]
         allowed = 1e-14 * np.abs(factor) @ np.abs(whitener)
         assert (np.abs(factor @ whitener - np.eye(size)) <= allowed).all()
+
+
+@pytest.mark.parametrize("size", [17, 31, 32, 33, 70])
+def test_one_matrix_with_its_columns_in_the_lanes(kernels, size):
+    rng = np.random.default_rng(size)
+    for x in np.concatenate([stack[:6] for stack in hard_matrices(rng, size)]):
+        assert np.isnan(kernels.eigh(np.where(np.eye(size, k=-3), np.nan, x))[0]).all()
+        scale, expected = rng.choice([1e-250, 1, 1e250]), np.linalg.eigvalsh(x)[::-1]
+        values, vectors = kernels.eigh(x * scale)
+        allowed = 3e-14 * np.abs(expected).max()
+        assert np.abs(values / scale - expected).max() <= allowed
+        assert np.abs(x @ vectors - vectors * (values / scale)).max() <= allowed
+        assert np.abs(vectors.T @ vectors - np.eye(size)).max() < 3e-14
 
 
 def test_threads_do_not_share_scratch(kernels):

@@ -62,7 +62,7 @@ def _diagonalize(size: int, work: Tile, turns: Tile, ends: Indices) -> int:
 
 
 @compiled
-def eigenvalues(a: Tile, size: int, work: Tile, turns: Tile, ends: Indices) -> int:
+def eigenvalues(a: Tile, size: int, lone: Tile, work: Tile, turns: Tile, ends: Indices) -> int:
     """Leave the eigenvalues in `work`, with their ranks, and return the number of sweeps.
 
     A lane that is not finite, or has not converged, ends as NaN. If `turns` has rows, it and `a`
@@ -80,7 +80,7 @@ def eigenvalues(a: Tile, size: int, work: Tile, turns: Tile, ends: Indices) -> i
         entries = row(a, i)
         for j in range(i + 1):
             entries[j] *= shrink
-    tridiagonalize(a, size, work)
+    tridiagonalize(a, size, work, lone)
     d, e, rank = row(work, DIAGONAL), row(work, OFF_DIAGONAL), row(work, RANK)
     row(work, SCALARS)[0] = scale
     for i in range(size):

@@ -41,6 +41,7 @@ def _spectra(
     a: Tile,
     b: Tile,
     c: Tile,
+    lone: Tile,
     work: Tile,
     turns: Tile,
     ends: Indices,
@@ -52,7 +53,7 @@ def _spectra(
             load(y, partners, first, b, True)
             multiply(a, True, b, False, size, c)
             multiply(c, True, c, True, size, a)
-        sweeps = eigenvalues(a, size, work, turns, ends)
+        sweeps = eigenvalues(a, size, lone, work, turns, ends)
         store_sorted(work, DIAGONAL, values, first, 0, copies)
         for i in range(0, vectors.shape[1], BLOCK * copies):
             eigenvector_rows(i, copies, size, a, work, turns, ends, sweeps)
@@ -68,6 +69,7 @@ def _logarithms(
     out: Output,
     a: Tile,
     b: Tile,
+    lone: Tile,
     work: Tile,
     turns: Tile,
     ends: Indices,
@@ -75,7 +77,7 @@ def _logarithms(
     size = x.shape[1]
     for first in range(0, len(x), WIDTH):
         load(x, picks, first, a, False)
-        eigenvalues(a, size, work, turns, ends)
+        eigenvalues(a, size, lone, work, turns, ends)
         if not logarithm(size, work, b):
             return False
         reflect_back(b, size, a, work)

@@ -4,7 +4,16 @@ A symmetric matrix is reflected by A -= v wᵀ + w vᵀ. Each such update waits 
 that multiplies by the next reflector, which halves the traffic to memory.
 """
 
-from spdtool.linalg.kernels.lanes import Row, copysign, if_above, row, spread, sqrt
+from spdtool.linalg.kernels.lanes import (
+    Row,
+    copysign,
+    first_lane,
+    if_above,
+    numbers,
+    row,
+    spread,
+    sqrt,
+)
 from spdtool.linalg.kernels.layout import (
     BLOCK,
     DIAGONAL,
@@ -13,13 +22,14 @@ from spdtool.linalg.kernels.layout import (
     PENDING,
     PREVIOUS,
     REFLECTOR,
+    WIDTH,
 )
 from spdtool.linalg.kernels.tiles import Tile, compiled
 
 
 @compiled
 def _update_and_multiply(a: Tile, count: int, u: Row, v: Row, w: Row, y: Row) -> None:
-    """On the leading rows, A -= v wᵀ + w vᵀ; then v and w become those of the reflector u."""
+    """On the leading rows, A -= v wᵀ + w vᵀ, and then y = A u."""
     u[count] = spread(0.0)  # so that one more row may complete an odd number
     for j in range(0, count, 2):
         top, low = row(a, j), row(a, j + 1)
@@ -34,6 +44,32 @@ def _update_and_multiply(a: Tile, count: int, u: Row, v: Row, w: Row, y: Row) ->
             top[k], low[k], y[k] = a0, a1, y[k] + a0 * u0 + a1 * u1
             y0, y1 = y0 + a0 * uk, y1 + a1 * uk
         y[j], y[j + 1] = y0, y1
+
+
+@compiled
+def _update_and_multiply_one(
+    a: Tile, lone: Tile, count: int, u: Row, v: Row, w: Row, y: Row
+) -> None:
+    """The same where all lanes hold one matrix, on a copy that has eight columns in the lanes."""
+    spare = len(lone) - 3
+    for k in range(count):
+        numbers(lone, spare)[k], numbers(lone, spare + 1)[k] = first_lane(v[k]), first_lane(w[k])
+    vs, ws, ys = row(lone, spare), row(lone, spare + 1), row(lone, spare + 2)
+    for c in range(0, (count + WIDTH - 1) // WIDTH, 2):
+        v0, w0, v1, w1, y0, y1 = vs[c], ws[c], vs[c + 1], ws[c + 1], spread(0.0), spread(0.0)
+        for j in range(count):
+            entries, uj, vj, wj = row(lone, j), u[j], v[j], w[j]
+            a0, a1 = entries[c] - vj * w0 - wj * v0, entries[c + 1] - vj * w1 - wj * v1
+            entries[c], entries[c + 1], y0, y1 = a0, a1, y0 + a0 * uj, y1 + a1 * uj
+        ys[c], ys[c + 1] = y0, y1
+    for k in range(count):  # of the tile, only the row that is reduced next is kept up to date
+        y[k] = spread(numbers(lone, spare + 2)[k])
+        row(a, count - 1)[k] = spread(numbers(lone, count - 1)[k])
+
+
+@compiled
+def _take_reflector(count: int, u: Row, v: Row, w: Row, y: Row) -> None:
+    """Make v and w those of the reflector u, given y = A u."""
     half = spread(0.0)
     for k in range(count):
         half += 0.5 * u[k] * y[k]
@@ -50,8 +86,16 @@ def _start(size: int, work: Tile) -> tuple[Row, Row, Row, Row]:
 
 
 @compiled
-def tridiagonalize(a: Tile, size: int, work: Tile) -> None:
-    """Reduce a lower triangle from its last row up, and leave each reflector in its row."""
+def tridiagonalize(a: Tile, size: int, work: Tile, lone: Tile) -> None:
+    """Reduce a lower triangle from its last row up, and leave each reflector in its row.
+
+    If all lanes hold one matrix, `lone` may have rows: room for it, and for three vectors.
+    """
+    for i in range(len(lone)):
+        for c in range(lone.shape[1]):
+            row(lone, i)[c] = spread(0.0)
+        for j in range(i + 1 if i < size else 0):
+            numbers(lone, i)[j] = numbers(lone, j)[i] = first_lane(row(a, i)[j])
     d, e, zero = row(work, DIAGONAL), row(work, OFF_DIAGONAL), spread(0.0)
     u, v, w, y = _start(size, work)
     for i in range(size - 1, 0, -1):
@@ -65,7 +109,11 @@ def tridiagonalize(a: Tile, size: int, work: Tile) -> None:
         u[i - 1] -= e[i - 1]
         for k in range(i):
             u[k] *= weight
-        _update_and_multiply(a, i, u, v, w, y)
+        if len(lone):
+            _update_and_multiply_one(a, lone, i, u, v, w, y)
+        else:
+            _update_and_multiply(a, i, u, v, w, y)
+        _take_reflector(i, u, v, w, y)
         for k in range(i):
             last[k] = u[k]
     d[0], e[size - 1] = row(a, 0)[0] - 2.0 * v[0] * w[0], zero
@@ -98,3 +146,4 @@ def reflect_back(f: Tile, size: int, reflectors: Tile, work: Tile) -> None:
         for j in range(i, size, BLOCK):
             reflect_rows(f, j, u, i)
         _update_and_multiply(f, i, u, v, w, y)
+        _take_reflector(i, u, v, w, y)

@@ -142,6 +142,12 @@ def spread(context: Any, number: Any) -> Any:
 
 
 @intrinsic
+def first_lane(context: Any, x: Any) -> Any:
+    first = ir.IntType(32)(0)
+    return types.float64(x), _lowered(lambda builder, x: builder.extract_element(x, first))
+
+
+@intrinsic
 def sqrt(context: Any, x: Any) -> Any:
     return _LANES(x), _llvm("sqrt")
 

@@ -18,17 +18,15 @@ NONE = np.empty((0, 0, 0))
 _LARGEST_KEPT = 64
 
 
-def kept(make: Callable[[int], Room], size: int) -> Room:
-    """`make(size)`. That takes longer than a small problem does, so each thread keeps its own."""
-    return _kept(make, size, threading.get_ident()) if size <= _LARGEST_KEPT else make(size)
+def kept(make: Callable[..., Room], size: int, *choices: bool) -> Room:
+    """`make(size, ...)`. That takes longer than a small problem, so each thread keeps its own."""
+    if size > _LARGEST_KEPT:
+        return make(size, *choices)
+    return _kept(threading.get_ident(), make, size, *choices)
 
 
-def for_eigenvalues(size: int) -> Room:
-    return *[*tiles(1, size, zeroed=False)] * 3, *work(size, keep_rotations=False)
-
-
-def for_eigenvectors(size: int) -> Room:
-    return *[*tiles(1, size, zeroed=False)] * 3, *work(size, keep_rotations=True)
+def for_eigenproblems(size: int, keep_rotations: bool, is_lone: bool) -> Room:
+    return *[*tiles(1, size, zeroed=False)] * 3, *work(size, keep_rotations, is_lone)
 
 
 def for_elimination(size: int) -> Room:
@@ -44,15 +42,16 @@ def tiles(count: int, size: int, zeroed: bool) -> Reals:
     return made
 
 
-def work(size: int, keep_rotations: bool) -> Room:
+def work(size: int, keep_rotations: bool = False, is_lone: bool = False) -> Room:
     """Room for twice the usual number of rotations, and four times the usual number of sweeps."""
+    lone = _lanes(size + 3, (size // WIDTH + 2) | 1) if is_lone else NONE
     turns = _lanes(2 * size * (size + 8), 2) if keep_rotations else NONE
-    return _lanes(WORK_ROWS, (size + 2) | 1), turns, np.empty(8 * size + 16, np.intp)
+    return lone, _lanes(WORK_ROWS, (size + 2) | 1), turns, np.empty(8 * size + 16, np.intp)
 
 
 @lru_cache(maxsize=32)
-def _kept(make: Callable[[int], Room], size: int, thread: int) -> Room:
-    return make(size)
+def _kept(thread: int, make: Callable[..., Room], *arguments: int) -> Room:
+    return make(*arguments)
 
 
 def _lanes(*shape: int) -> Reals:

@@ -28,7 +28,7 @@ class Kernels:
             return self.eigvalsh(_as_real(x))[..., ::2].copy()
         stack = _flat(x)
         values, picks = np.empty((len(stack), 1, x.shape[-1])), _each(stack)
-        room = scratch.kept(scratch.for_eigenvalues, x.shape[-1])
+        room = scratch.kept(scratch.for_eigenproblems, x.shape[-1], False, _is_lone(stack))
         self.run(layout.SPECTRA, stack, picks, NONE, picks, values, NONE, *room)
         return values.reshape(x.shape[:-1])
 
@@ -36,7 +36,7 @@ class Kernels:
         stack = _flat(x)
         values, vectors = np.empty((len(stack), 1, x.shape[-1])), np.empty(stack.shape)
         picks = _SEVERAL_LANES_EACH[len(stack)] if len(stack) <= WIDTH // 2 else _each(stack)
-        room = scratch.kept(scratch.for_eigenvectors, x.shape[-1])
+        room = scratch.kept(scratch.for_eigenproblems, x.shape[-1], True, _is_lone(stack))
         self.run(layout.SPECTRA, stack, picks, NONE, picks, values, vectors, *room)
         return values.reshape(x.shape[:-1]), vectors.reshape(x.shape)
 
@@ -45,7 +45,7 @@ class Kernels:
         rows, columns = (np.ascontiguousarray(picks, np.intp) for picks in (rows, columns))
         size = a.shape[-1]
         values = np.empty((len(rows), 1, size))
-        room = (*scratch.tiles(3, size, zeroed=True), *scratch.work(size, False))
+        room = (*scratch.tiles(3, size, zeroed=True), *scratch.work(size))
         self.run(layout.SPECTRA, _flat(a), rows, _flat(b), columns, values, NONE, *room)
         return values[:, 0]
 
@@ -56,7 +56,7 @@ class Kernels:
             return None if logs is None else _as_complex(logs)
         stack, size = _flat(x), x.shape[-1]
         out = np.empty_like(stack)
-        room = (*scratch.tiles(2, size, zeroed=True), *scratch.work(size, False))
+        room = (*scratch.tiles(2, size, zeroed=True), *scratch.work(size))
         done = self.run(layout.LOGARITHMS, stack, _each(stack), out, *room)
         return out.reshape(x.shape) if done else None
 
@@ -95,6 +95,11 @@ class Kernels:
 
 def _flat(x: Matrices) -> Matrices:
     return np.ascontiguousarray(x, float).reshape(-1, *x.shape[-2:])
+
+
+def _is_lone(stack: Matrices) -> bool:
+    """Whether it is one matrix, large enough to fill the lanes with its columns."""
+    return len(stack) == 1 and stack.shape[-1] > 2 * WIDTH
 
 
 def _as_real(x: Matrices) -> Matrices:
