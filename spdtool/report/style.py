@@ -47,7 +47,10 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.0, 3.
     """A figure and its flat list of axes, each of `size` inches."""
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     FigureCanvasAgg(figure)  # keeps one renderer, and so the sizes of texts, until the save
-    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+    grid = list(figure.subplots(rows, columns, squeeze=False).flat)
+    for axes in grid:
+        axes.spines[:].set_in_layout(False)  # they take no room, and are slow to measure
+    return figure, grid
 
 
 def level_style(index: int) -> dict[str, Any]:

@@ -106,10 +106,9 @@ def _serve(module: str, connections: list[Connection]) -> NoReturn:
     """Import once, become one process per connection, and work until the other end is closed."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller decides when to stop
-        gc.disable()
+        gc.disable()  # garbage waits for the pause after each task
         import_module(module)
         gc.freeze()
-        gc.enable()
         while len(connections) > 1 and os.fork():
             connections.pop().close()
         own = connections.pop()
@@ -118,6 +117,7 @@ def _serve(module: str, connections: list[Connection]) -> NoReturn:
         with using_cores(1), one_blas_thread:
             while True:
                 own.send(_outcome(own.recv()))
+                gc.collect()
     finally:
         os._exit(0)
 
