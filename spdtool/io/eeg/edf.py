@@ -65,7 +65,7 @@ def read_header(path: Path, sample_bytes: int) -> Header:
         raise InputError(
             "it holds annotations but no signals.", "leave it out, with a narrower pattern."
         )
-    if min(samples) < 1 or not 0 < seconds < np.inf or (fixed[0] == 255) != (sample_bytes == 3):
+    if min(samples) < 1 or not 0 < seconds < 1e8 or (fixed[0] == 255) != (sample_bytes == 3):
         raise InputError(
             "its header gives no valid rate, or is BDF under the name of EDF or the reverse.",
             "check the extension, or " + _HINT,

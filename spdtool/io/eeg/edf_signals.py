@@ -97,6 +97,7 @@ def _ranges(signal: Signal) -> tuple[float, float, float, float]:
     return low, least, high - low, most - least if np.isfinite(most - least) else 0
 
 
+@np.errstate(all="ignore")  # an infinite range gives NaN, which screening reports
 def _samples(
     path: Path, header: Header, coded: Sequence[str], channels: Sequence[Channel]
 ) -> Array:

@@ -102,6 +102,7 @@ def test_labels_that_name_one_channel_are_refused(tmp_path):
         (184, b"512     ", "not that of an EDF"),
         (252, b"9999", "not that of an EDF"),
         (244, b"-1      ", "no valid rate"),
+        (244, b"1e308   ", "no valid rate"),
         (244, b"1e-9    ", "too short for a filter"),
         (0, b"\xffBIOSEMI", "BDF under the name"),
     ],
@@ -177,6 +178,12 @@ def test_a_range_with_a_comma_no_width_or_no_number(tmp_path, maximum, outcome):
         assert "no range, and so no scale, for Fp1." in read(path).notes[0]
     else:
         assert_close(read(path).data, DATA * 1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_signal_of_infinite_range_is_dropped(tmp_path):
+    path = patched(write_edf(tmp_path / "a.edf", DATA), 256 + 7 * 112, b"inf     ")
+    assert read(path).dropped == {"Fp1": "mostly missing"}
 
 
 def test_a_folder_of_edf_files_needs_neither_mne_nor_scipy(tmp_path):
