@@ -6,6 +6,8 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+from spdtool.linalg import load_kernels
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(
@@ -17,6 +19,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kernels():
+    """Compile first, so that kernels do not arrive between two results that a test compares."""
+    load_kernels()
 
 
 @pytest.fixture(scope="session")
