@@ -85,20 +85,18 @@ class Sheet:
         mark, first = self.delimiter, indices[0]
         if list(indices) != list(range(first, self.width)):
             return self._plain_numbers(indices)
-        array, row_format = (
-            np.empty((len(self.lines), len(indices))),
-            struct.Struct(f"{len(indices)}d"),
-        )
-        others = []
+        # Spoiling "true", "false" and any other comma sends their rows the slower way.
+        as_json = bytes.maketrans(f"ul,{mark}".encode(), b"???,")
+        row_format, packed, others = struct.Struct(f"{len(indices)}d"), bytearray(), []
         for row, line in enumerate(self.lines):
             cells = line.strip(" ").split(mark, first)[-1]
             try:
-                if (mark != "," and "," in cells) or "u" in cells or "l" in cells:  # true, false
-                    raise ValueError
-                values = orjson.loads(f"[{cells.replace(mark, ',')}]")
-                row_format.pack_into(array.data, row * row_format.size, *values)
+                values = orjson.loads(b"[%b]" % cells.encode().translate(as_json))
+                packed += row_format.pack(*values)
             except (ValueError, struct.error):
+                packed += bytes(row_format.size)
                 others.append(row)
+        array = np.frombuffer(packed).reshape(len(self.lines), -1)
         if others:
             array[others] = self._plain_numbers(indices, others)
         return array
