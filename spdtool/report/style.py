@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from numpy.typing import NDArray
 
 # The Okabe-Ito palette. Markers cycle at another period, so that many levels stay distinct.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -51,6 +53,11 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.0, 3.
     for axes in grid:
         axes.spines[:].set_in_layout(False)  # they take no room, and are slow to measure
     return figure, grid
+
+
+def named_places(count: int, most: int = 32) -> NDArray[np.intp]:
+    """Evenly spaced places along an axis, few enough for their names to be read."""
+    return np.arange(0, count, -(-count // most))
 
 
 def level_style(index: int) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from spdtool.artifacts.base import Array
 from spdtool.artifacts.classification import Classification
 from spdtool.artifacts.columns import as_text
-from spdtool.report.style import COLOURS, DIVERGING, GREY, panels
+from spdtool.report.style import COLOURS, DIVERGING, GREY, named_places, panels
 
 _SCORES = {"balanced_accuracy": "Balanced accuracy", "r2": "R²"}
-_MOST_NAMES = 32
 _MOST_PATTERNS = 12
 _MOST_COUNTED_CLASSES = 8
 
@@ -115,7 +114,7 @@ def _patterns(result: Classification, patterns: dict[str, Array]) -> Figure:
 
 
 def _name_axes(ax: Any, names: Array) -> None:
-    places = np.arange(0, len(names), -(-len(names) // _MOST_NAMES))
+    places = named_places(len(names))
     size = 9 if len(names) <= _MOST_COUNTED_CLASSES else 6
     crowded = sum(len(name) + 2 for name in names[places]) > 32
     ax.set_xticks(places, names[places], rotation=90 * crowded, fontsize=size)

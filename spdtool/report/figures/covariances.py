@@ -9,10 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from spdtool.artifacts.base import Array
 from spdtool.artifacts.covariances import Covariances
 from spdtool.linalg import eigvalsh, trace
-from spdtool.report.style import COLOURS, DIVERGING, panels
+from spdtool.report.style import COLOURS, DIVERGING, named_places, panels
 
 _MOST_MATRICES = 100
-_MOST_NAMED = 32
 _FLOOR = 1e-16  # of the trace; all below is rounding error
 
 
@@ -44,7 +43,7 @@ def _correlations(axes: Axes, matrices: Array, names: Array) -> None:
         mean / np.outer(spread, spread), cmap=DIVERGING, vmin=-1, vmax=1, interpolation="nearest"
     )
     axes.figure.colorbar(image, ax=axes, shrink=0.8, ticks=[-1, 0, 1])
-    named = np.arange(0, len(names), -(-len(names) // _MOST_NAMED))
+    named = named_places(len(names))
     axes.set_yticks(named, [str(name)[:20] for name in names[named]], fontsize=6)
     axes.set_xticks([])
     axes.tick_params(length=0)

@@ -7,9 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from spdtool.artifacts.eigenvalue_test import EigenvalueTest
-from spdtool.report.style import COLOURS, DIVERGING, GREY, level_style, panels
-
-_MOST_NAMES = 32
+from spdtool.report.style import COLOURS, DIVERGING, GREY, level_style, named_places, panels
 
 
 def figures(test: EigenvalueTest) -> dict[str, Figure]:
@@ -95,7 +93,7 @@ def _loadings(axis: Any, test: EigenvalueTest, loadings: Any, band: str) -> None
     limit, (size, count) = np.abs(loadings).max(), loadings.shape
     extent = (0.5, count + 0.5, size - 0.5, -0.5)
     image = axis.imshow(loadings, DIVERGING, aspect="auto", vmin=-limit, vmax=limit, extent=extent)
-    named = np.arange(0, size, -(-size // _MOST_NAMES))
+    named = named_places(size)
     axis.set_yticks(named, test.channels[named], fontsize=7)
     axis.set(title=f"{band}Axes of the reference", ylabel="Channel or region")
     axis.figure.colorbar(image, ax=axis, label="Loading")

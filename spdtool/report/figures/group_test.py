@@ -7,9 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spdtool.artifacts.group_test import GroupTest
-from spdtool.report.style import COLOURS, DIVERGING, GREY, SEQUENTIAL, panels
-
-_MOST_NAMES = 32
+from spdtool.report.style import COLOURS, DIVERGING, GREY, SEQUENTIAL, named_places, panels
 
 
 def figures(test: GroupTest) -> dict[str, Figure]:
@@ -47,7 +45,7 @@ def _connections(test: GroupTest) -> Figure:
         f"Significant at {alpha:g} ({details['correction']})": np.where(found, values, np.nan),
     }
     figure, axes = panels(1, 2, (4.8, 4.4))
-    named = np.arange(0, len(values), -(-len(values) // _MOST_NAMES))
+    named = named_places(len(values))
     for axis, (title, matrix) in zip(axes, shown.items(), strict=True):
         colours = DIVERGING if signed else SEQUENTIAL
         image = axis.imshow(matrix, colours, vmin=-limit * signed, vmax=limit, interpolation="none")

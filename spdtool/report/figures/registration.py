@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from spdtool.artifacts.base import Array
 from spdtool.artifacts.columns import as_text
 from spdtool.artifacts.registration import Registration
-from spdtool.report.style import DIVERGING, panels
+from spdtool.report.style import DIVERGING, named_places, panels
 
 _SAMPLES = 4
 _MOST_GROUPS = 4
@@ -77,7 +77,7 @@ def _scale_label(registration: Registration) -> str:
 
 def _name_channels(axes: Axes, registration: Registration) -> None:
     names = registration.channel_names
-    shown = np.arange(0, len(names), -(-len(names) // _MOST_NAMED))
+    shown = named_places(len(names), _MOST_NAMED)
     axes.set_yticks(shown, [str(name)[:20] for name in names[shown]], fontsize=6)
     axes.tick_params(length=0)
 
