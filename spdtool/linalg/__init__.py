@@ -23,7 +23,6 @@ from spdtool.linalg.decompositions import (
     factor_diagonal,
     inverse,
     inverse_factor,
-    invert_factor,
     logdet,
     polar,
 )
@@ -74,7 +73,6 @@ __all__ = [
     "hermitian",
     "inverse",
     "inverse_factor",
-    "invert_factor",
     "invsqrtm",
     "is_finite",
     "load_kernels",

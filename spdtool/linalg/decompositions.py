@@ -45,12 +45,6 @@ def inverse_factor(x: Matrices) -> Matrices:
     )
 
 
-def invert_factor(factor: Matrices) -> Matrices:
-    """L⁻¹ for a lower triangular L that is already at hand."""
-    # An upper triangle needs no pivoting, so its inverse is exactly triangular.
-    return over_stack(lambda piece: adjoint(np.linalg.inv(adjoint(piece))), factor)
-
-
 def inverse(x: Matrices) -> Matrices:
     """Inverse of positive definite matrices. It fails on others."""
     return over_stack(lambda piece: _factorized(INVERSE, "inverse", _inverse, piece), x)
@@ -110,7 +104,8 @@ def _factor_diagonal(x: Matrices) -> Reals:
 
 
 def _inverse_factor(x: Matrices) -> Matrices:
-    return invert_factor(np.linalg.cholesky(x))
+    # An upper triangle needs no pivoting, so its inverse is exactly triangular.
+    return adjoint(np.linalg.inv(adjoint(np.linalg.cholesky(x))))
 
 
 def _inverse(x: Matrices) -> Matrices:

@@ -1,7 +1,7 @@
 """The metrics that are Euclidean after a change of variables, d = ‖φ(A) - φ(B)‖."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from spdtool.linalg import (
     frobenius_inner,
     hermitian,
     inverse,
-    invert_factor,
+    inverse_factor,
     logdet,
     logm,
     over_stack,
@@ -197,6 +197,11 @@ class LogEuclidean(Flat):
         return scale_in_basis(change, frame[0], 1 / log_slopes(frame[1]))
 
 
+class _Factored(NamedTuple):
+    matrix: Matrices
+    factor: Matrices
+
+
 class Cholesky(Flat):
     """φ(X) = L, the Cholesky factor (Dryden et al., 2009). It depends on the order of channels."""
 
@@ -204,11 +209,11 @@ class Cholesky(Flat):
     rotation_invariant = False
     factorizes = factorizes_sets = True
 
-    def _frame(self, x: Matrices) -> Matrices:
-        return cholesky(x)
+    def _frame(self, x: Matrices) -> _Factored:
+        return _Factored(x, cholesky(x))
 
-    def _image(self, frame: Matrices) -> Matrices:
-        return frame
+    def _image(self, frame: _Factored) -> Matrices:
+        return frame.factor
 
     def _unchart(self, image: Matrices) -> Matrices:
         return gram(image)
@@ -216,12 +221,12 @@ class Cholesky(Flat):
     def _in_range(self, image: Matrices) -> NDArray[np.bool_]:
         return np.all(diagonal(image) > 0, axis=-1)
 
-    def _push(self, frame: Matrices, tangent: Matrices) -> Matrices:
-        whitened = congruence(invert_factor(frame), tangent)
-        return frame @ _with_diagonal(np.tril(whitened), diagonal(whitened) / 2)
+    def _push(self, frame: _Factored, tangent: Matrices) -> Matrices:
+        whitened = congruence(inverse_factor(frame.matrix), tangent)
+        return frame.factor @ _with_diagonal(np.tril(whitened), diagonal(whitened) / 2)
 
-    def _pull(self, frame: Matrices, change: Matrices) -> Matrices:
-        return 2 * hermitian(change @ adjoint(frame))
+    def _pull(self, frame: _Factored, change: Matrices) -> Matrices:
+        return 2 * hermitian(change @ adjoint(frame.factor))
 
     def _to_vectors(self, image: Matrices) -> Reals:
         return vectorize(adjoint(image), off_diagonal=1)
@@ -235,8 +240,8 @@ class LogCholesky(Cholesky):
 
     name = "log-cholesky"
 
-    def _image(self, frame: Matrices) -> Matrices:
-        return _with_diagonal(frame.copy(), np.log(diagonal(frame)))
+    def _image(self, frame: _Factored) -> Matrices:
+        return _with_diagonal(frame.factor.copy(), np.log(diagonal(frame.factor)))
 
     def _unchart(self, image: Matrices) -> Matrices:
         return gram(_with_diagonal(image.copy(), np.exp(diagonal(image))))
@@ -244,13 +249,13 @@ class LogCholesky(Cholesky):
     def _in_range(self, image: Matrices) -> NDArray[np.bool_]:
         return np.array(True)
 
-    def _push(self, frame: Matrices, tangent: Matrices) -> Matrices:
+    def _push(self, frame: _Factored, tangent: Matrices) -> Matrices:
         change = super()._push(frame, tangent)
-        return _with_diagonal(change, diagonal(change) / diagonal(frame))
+        return _with_diagonal(change, diagonal(change) / diagonal(frame.factor))
 
-    def _pull(self, frame: Matrices, change: Matrices) -> Matrices:
-        scaled = diagonal(change) * diagonal(frame)
-        return super()._pull(frame, _with_diagonal(change + np.zeros(frame.shape), scaled))
+    def _pull(self, frame: _Factored, change: Matrices) -> Matrices:
+        scaled = diagonal(change) * diagonal(frame.factor)
+        return super()._pull(frame, _with_diagonal(change + np.zeros(frame.factor.shape), scaled))
 
 
 def log_slopes(logs: Reals) -> Reals:
