@@ -57,8 +57,7 @@ class Points:
         self._stacks, self._check = stacks, as_hermitian if factorizes else as_positive_definite
 
     def __enter__(self) -> list[Matrices]:
-        checked = {name: self._check(x, name) for name, x in self._stacks.items()}
-        return matching(**checked) if len(checked) > 1 else [*checked.values()]
+        return matching(**{name: self._check(x, name) for name, x in self._stacks.items()})
 
     def __exit__(self, kind: type | None, *failure: object) -> None:
         if kind is np.linalg.LinAlgError:

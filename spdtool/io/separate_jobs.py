@@ -10,7 +10,7 @@ from spdtool.artifacts.channels import channel_key
 from spdtool.artifacts.covariances import Covariances
 from spdtool.errors import InputError, listed, located
 from spdtool.io.eeg.units import in_other_units
-from spdtool.linalg import congruence, hermitian
+from spdtool.linalg import congruence
 
 AVERAGE = "--reference average"
 
@@ -37,7 +37,7 @@ def as_one_call(
         return cohort
     centring = np.eye(len(kept)) - 1 / len(kept)
     matrices = cohort.matrices.copy()
-    matrices[stale] = hermitian(congruence(centring, matrices[stale]))
+    matrices[stale] = congruence(centring, matrices[stale])
     decisions = (*cohort.meta.decisions, "Took the average reference over the channels kept.")
     return replace(cohort, matrices=matrices, meta=replace(cohort.meta, decisions=decisions))
 

@@ -12,7 +12,7 @@ Reals: TypeAlias = NDArray[np.float64]
 
 EPSILON = float(np.finfo(np.float64).eps)
 
-_FEW_ENTRIES = 4096
+FEW_ENTRIES = 4096
 """Below this, BLAS starts no threads for a dot product."""
 
 
@@ -43,7 +43,7 @@ def trace(x: Matrices) -> Reals:
 
 def frobenius_inner(a: Matrices, b: Matrices) -> Reals:
     """Real part of tr(Aᴴ B), of shape (...)."""
-    if a.ndim == b.ndim == 2 and a.size < _FEW_ENTRIES:
+    if a.ndim == b.ndim == 2 and a.size < FEW_ENTRIES:
         return cast(Reals, np.vdot(a, b).real)
     return np.einsum("...ij,...ij->...", a.conj(), b).real
 
@@ -55,7 +55,7 @@ def frobenius_norm(x: Matrices) -> Reals:
 
 def is_finite(x: NDArray[Any]) -> bool:
     """Whether no entry is NaN or infinite. For a few entries their squared norm tells sooner."""
-    return (x.size < _FEW_ENTRIES and np.vdot(x, x).real < np.inf) or bool(np.isfinite(x).all())
+    return (x.size < FEW_ENTRIES and np.vdot(x, x).real < np.inf) or bool(np.isfinite(x).all())
 
 
 def weighted_sum(x: NDArray[Any], weights: Reals) -> NDArray[Any]:

@@ -7,13 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spdtool.errors import InputError
-from spdtool.linalg.arrays import Matrices, Reals, adjoint, frobenius_inner, hermitian, is_finite
+from spdtool.linalg.arrays import (
+    FEW_ENTRIES,
+    Matrices,
+    Reals,
+    adjoint,
+    frobenius_inner,
+    hermitian,
+    is_finite,
+)
 from spdtool.linalg.chunks import over_stack
-from spdtool.linalg.decompositions import eigvalsh, logdet
-from spdtool.linalg.dispatch import FACTOR, SYMMETRY, kernels_for
+from spdtool.linalg.decompositions import eigvalsh, factor_diagonal, logdet
+from spdtool.linalg.dispatch import SYMMETRY, kernels_for
 
-_ONE_PASS = 4096
-"""Entries too few for pieces, or for BLAS to start threads."""
 _ROUNDING = 1e-14
 _ASYMMETRY = 1e-5
 """Relative asymmetry that single precision or a text export can explain."""
@@ -111,7 +117,7 @@ def first_of(name: str, failed: NDArray[np.bool_]) -> str:
 
 
 def _holds(test: Callable[[Matrices], bool], x: Matrices) -> bool:
-    if x.size < _ONE_PASS:
+    if x.size < FEW_ENTRIES:
         return test(x)
     return bool(over_stack(lambda piece: np.full(piece.shape[:-2], test(piece)), x, scale=4).all())
 
@@ -127,15 +133,7 @@ def _is_plainly_hermitian(x: Matrices) -> bool:
 
 
 def _is_plainly_positive(x: Matrices) -> bool:
-    if not _is_plainly_hermitian(x):
-        return False
-    if kernels := kernels_for(FACTOR, x):
-        return is_finite(kernels.factor_diagonal(x))
-    try:
-        np.linalg.cholesky(x)
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    return _is_plainly_hermitian(x) and is_finite(factor_diagonal(x))
 
 
 def _largest_and_asymmetry(x: Matrices) -> tuple[Reals, Reals]:

@@ -71,10 +71,7 @@ def _congruent_eigh(a: Matrices, x: Matrices) -> tuple[Reals, Matrices]:
 
 
 def _product_spectra(a: Matrices, b: Matrices) -> Reals:
-    return _squared_singular_values(a @ b)
-
-
-def _squared_singular_values(product: Matrices) -> Reals:
+    product = a @ b
     if product.size <= _FEW_ENTRIES:
         return np.linalg.svdvals(product) ** 2
     values = eigvalsh(np.ascontiguousarray(adjoint(product)) @ product)
